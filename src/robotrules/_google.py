@@ -1,0 +1,60 @@
+"""The habits in which Google's open-source parser differs from STANDARD."""
+
+import re
+from collections.abc import Iterator
+from typing import Final
+
+from ._agents import ANY, Agent
+from ._index import Compiled
+from ._path import END, escape, require_text
+from ._tokenizer import prepare as prepare_lines
+
+_MAX_LINE: Final = 16_663
+_EMPTY_DISALLOW: Final = -1  # odd, so it allows; weaker than an empty Allow
+
+# Group 1 is the path of a URL in which nothing needs a closer look.
+match_plain_url: Final = re.compile(r"https?://[^/?;#]*+(/[^#\0]*+)").fullmatch
+
+
+def prepare(data: bytes) -> bytes:
+    """Skip any start of a byte-order mark, and cut lines at a NUL and at a fixed length."""
+    data = prepare_lines(re.sub(rb"\A\xef(?:\xbb\xbf?)?", b"", data[:3]) + data[3:])
+    if len(data) > _MAX_LINE or b"\0" in data:
+        data = b"\n".join([line[:_MAX_LINE].partition(b"\0")[0] for line in data.split(b"\n")])
+    return data
+
+
+def names_in(value: str) -> list[str]:
+    if re.match(r"\*(?![^ \t\v\f])", value):
+        return [ANY]
+    return [re.split(r"[^A-Za-z_-]", value, maxsplit=1)[0].lower()]
+
+
+def names_for(agent: Agent) -> Iterator[str]:
+    tokens = (agent,) if isinstance(agent, str) else agent
+    return (token.lower() for token in tokens if token.isascii())
+
+
+def path_of(url: str) -> str:
+    require_text(url)
+    url = url.partition("#")[0].removeprefix("//")
+    path = re.sub(r"\A(?:[^/?;]*://)?[^/?;]*+", "", url, count=1).partition("\0")[0]
+    return path if path.startswith("/") else "/" + path
+
+
+def compile_rules(allows: list[bool], patterns: list[str]) -> Compiled:
+    positions, compiled, strengths = [], [], []
+    for position, (allow, pattern) in enumerate(zip(allows, patterns, strict=True)):
+        if "%" in pattern:
+            pattern = re.sub("%[0-9A-Fa-f]{2}", lambda found: found[0].upper(), pattern)
+        if not pattern.isascii():
+            pattern = re.sub(r"[^\0-\x7f]+", escape, pattern)
+        forms = [pattern[:-1] + END if pattern.endswith("$") else pattern]
+        folder, slash, page = pattern.rpartition("/")
+        if allow and slash and page.startswith("index.htm"):
+            forms.append(f"{folder}/{END}")
+        for form in forms:
+            positions.append(position)
+            compiled.append(form)
+            strengths.append(2 * len(form) + allow or _EMPTY_DISALLOW)
+    return positions, compiled, strengths

@@ -1,0 +1,61 @@
+"""The values of Crawl-delay, Request-rate and Visit-time. A bad value reads as None."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import time
+from typing import Final
+
+_CLOCK: Final = r"([01]?[0-9]|2[0-3]|24(?=:?00)):?([0-5][0-9])"
+_WINDOW: Final = rf"{_CLOCK}(?:\s*+-\s*+|\s++){_CLOCK}(?:\s*+(?i:UTC|GMT))?"
+_RATE: Final = r"([0-9]{1,12})\s*+/\s*+([0-9]{1,12})(?:\s*+([smhdSMHD]))?(?:\s++(.+))?"
+_SECONDS: Final = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+@dataclass(frozen=True, slots=True)
+class VisitTime:
+    """A daily window in UTC. It crosses midnight if `end` is before `start`."""
+
+    start: time
+    end: time
+
+
+@dataclass(frozen=True, slots=True)
+class RequestRate:
+    """At most `requests` in `seconds`, during `window` or, without one, all day."""
+
+    requests: int
+    seconds: int
+    window: VisitTime | None = None
+
+
+def read_delay(value: str) -> float | None:
+    # float() alone would take "nan", "1e9", "1_0" and digits of other scripts.
+    if re.fullmatch(r"[0-9]++\.?[0-9]*+|\.[0-9]++", value) and math.isfinite(float(value)):
+        return float(value)
+    return None
+
+
+def read_window(value: str) -> VisitTime | None:
+    if not (found := re.fullmatch(_WINDOW, value)):
+        return None
+    hour, minute, end_hour, end_minute = map(int, found.groups())
+    return VisitTime(time(hour % 24, minute), time(end_hour % 24, end_minute))
+
+
+def read_rate(value: str) -> RequestRate | None:
+    if not (found := re.fullmatch(_RATE, value)):
+        return None
+    requests, seconds = int(found[1]), int(found[2]) * _SECONDS[(found[3] or "s").lower()]
+    window = read_window(found[4]) if found[4] else None
+    if not requests or not seconds or (found[4] and not window):
+        return None
+    return RequestRate(requests, seconds, window)
+
+
+READERS: Final[dict[str, Callable[[str], object]]] = {
+    "crawl-delay": read_delay,
+    "request-rate": read_rate,
+    "visit-time": read_window,
+}

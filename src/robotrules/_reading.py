@@ -1,0 +1,61 @@
+"""What each dialect means, as the parts that the other stages call."""
+
+import re
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+
+from . import _agents, _google, _index, _path, _tokenizer
+from ._dialect import Dialect
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    dialect: Dialect
+    max_bytes: int
+    prepare: Callable[[bytes], bytes]
+    grammar: _tokenizer.Grammar
+    names_in: Callable[[str], list[str]]
+    names_for: Callable[[_agents.Agent], Iterator[str]]
+    match_plain_url: Callable[[str], re.Match[str] | None]
+    path_of: Callable[[str], str]
+    compile_rules: Callable[[list[bool], list[str]], _index.Compiled]
+    exempt_path: str | None = None
+    keeps_empty_rules: bool = False
+    blank_ends_group: bool = False
+
+
+@cache
+def reading_of(dialect: Dialect) -> Reading:
+    """Built on first use, since compiling a grammar takes milliseconds."""
+    if dialect is Dialect.PARAGRAPH:
+        return replace(reading_of(Dialect.STANDARD), dialect=dialect, blank_ends_group=True)
+    if dialect is Dialect.FIRST_MATCH:
+        standard = reading_of(Dialect.STANDARD)
+        return replace(standard, dialect=dialect, compile_rules=_index.by_position)
+    if dialect is Dialect.GOOGLE:
+        return Reading(
+            dialect,
+            max_bytes=500 * 1024,
+            prepare=_google.prepare,
+            grammar=_tokenizer.Grammar(forgiving=False),
+            names_in=_google.names_in,
+            names_for=_google.names_for,
+            match_plain_url=_google.match_plain_url,
+            path_of=_google.path_of,
+            compile_rules=_google.compile_rules,
+            keeps_empty_rules=True,
+        )
+    return Reading(
+        dialect,
+        max_bytes=2 * 1024 * 1024,
+        prepare=lambda data: _tokenizer.prepare(data.removeprefix(BOM_UTF8)),
+        grammar=_tokenizer.Grammar(forgiving=True),
+        names_in=_agents.names_in,
+        names_for=_agents.names_for,
+        match_plain_url=_path.match_plain_url,
+        path_of=_path.path_of,
+        compile_rules=_index.by_length,
+        exempt_path=_path.ROBOTS_TXT,
+    )
