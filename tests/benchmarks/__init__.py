@@ -1,0 +1,1 @@
+"""Benchmarks. Run one from the `tests` folder: `python -m benchmarks.speed FILES`."""

@@ -1,0 +1,82 @@
+import pytest
+
+from robotrules import parse
+
+
+def chosen(values, agent, **options):
+    body = "".join(f"User-agent: {value}\nDisallow: /\n" for value in values)
+    return parse(body).for_agent(agent, **options).decide("/").agent
+
+
+@pytest.mark.parametrize(
+    ("value", "agent", "name"),
+    [
+        ("MJ12bot", "mj12BOT", "mj12bot"),
+        ("archive.org_bot", "archive.org_bot", "archive.org_bot"),
+        ("Sogou web spider/4.0", "Sogou web spider", "sogou web spider"),
+        ("Sogou web spider", "Sogou", None),
+        ("Sogou", "Sogou web spider/4.0(+http://example.com)", "sogou"),
+        ("MyBot 1.0", "MyBot/2.1", "mybot"),
+        ("MyBot (ours, and only ours)", "MyBot", "mybot"),
+        ("MyBot (ours, other)", "other", None),
+        ("MyBot [NC,OR]", "MyBot", "mybot"),
+        ("MyBot+", "MyBot*", "mybot"),
+        ("a, b", "b", "b"),
+        ("a,*", "z", "*"),
+        ("*, a", "a", "a"),
+        ("* anything", "z", "*"),
+        ("*\udca0", "z", "*"),
+        ("*bot", "z", None),
+        ("", "", None),
+        ("Example", "ExampleBot", None),
+        ("bot", "ExampleBot", None),
+        ("Mozilla/5.0 (compatible; Googlebot/2.1) https://example.com/bot", "Googlebot", None),
+        ("Mozilla/5.0 (KHTML, like Gecko) Chrome/41, x", "Mozilla/5.0", None),
+    ],
+)
+def test_whom_a_value_names(value, agent, name):
+    assert chosen([value], agent) == name
+
+
+CHROME = (
+    "Mozilla/5.0 (Linux; Nexus 5X Build/MMB29P) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/9.0"
+)
+
+
+@pytest.mark.parametrize(
+    ("header", "name"),
+    [
+        ("MyBot/1.0 (+https://example.com/other)", "mybot"),
+        ("Mozilla/5.0 (compatible; MyBot/2.1; +https://example.com/bot)", "mybot"),
+        ("Mozilla/5.0 (compatible;MyBot)", "mybot"),
+        ("Mozilla/5.0 AppleWebKit/537.36 (KHTML, like Gecko; compatible; MyBot/1.0)", "mybot"),
+        (f"{CHROME} Mobile Safari/537.36 (compatible; MyBot/2.1)", "mybot"),
+        (f"{CHROME} Safari/605 (MyBot/0.1; +http://example.com/other)", "mybot"),
+        ("Mozilla/4.0 (compatible; MSIE 8.0; Trident/4.0) MyBot/1", "mybot"),
+        (f"{CHROME} Safari/537.36 Edg/120 (+https://other.example/x)", "mozilla"),
+    ],
+)
+def test_the_crawler_in_a_header(header, name):
+    assert chosen(["*", "mybot", "other", "mozilla", "msie", "chrome"], header) == name
+
+
+@pytest.mark.parametrize(
+    ("values", "agent", "name"),
+    [
+        (["*", "Googlebot", "Googlebot-Image"], "Googlebot-Image", "googlebot-image"),
+        (["*", "Googlebot"], "Googlebot-Image", "googlebot"),
+        (["*", "Googlebot-Image"], "Googlebot", "*"),
+        (["*", "Applebot"], ("Applebot-Extended",), "*"),
+        (["*", "Googlebot"], ("Applebot", "Googlebot"), "googlebot"),
+        (["Googlebot", "Applebot"], ("Applebot", "Googlebot"), "applebot"),
+    ],
+)
+def test_the_best_name_wins(values, agent, name):
+    assert chosen(values, agent) == name
+
+
+def test_the_fallback_can_be_left_out():
+    rules = parse("User-agent: *\nDisallow: /")
+    assert not rules.can_fetch("AdsBot-Google", "/")
+    assert rules.for_agent("AdsBot-Google", fallback=False).can_fetch("/")
+    assert not rules.can_fetch("AdsBot-Google", "/")

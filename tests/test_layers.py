@@ -1,0 +1,44 @@
+"""Imports point down the table of layers, and the core imports little."""
+
+import ast
+import subprocess
+import sys
+from importlib.util import resolve_name
+from pathlib import Path
+
+import robotrules
+
+LAYERS = [
+    "_text _model _dialect _pace _path",
+    "_tokenizer _agents _index _google",
+    "_reading _builder _matcher _ruleset __init__",
+    "_proof _crawlers lint diff write usage audit fetch bulk",
+    "compat",
+    "cli __main__",
+]
+LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
+ROOT = Path(robotrules.__file__).parent
+
+
+def test_imports_point_down():
+    upward = []
+    for file in ROOT.rglob("*.py"):
+        parts = file.relative_to(ROOT).with_suffix("").parts
+        package = ".".join(["robotrules", *parts[:-1]])
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            targets = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+            if isinstance(node, ast.ImportFrom):
+                module = resolve_name("." * node.level + (node.module or ""), package)
+                targets = [f"{module}.{alias.name}" for alias in node.names]
+            for target in targets:
+                top, name, *_ = f"{target}.".split(".")
+                if top == "robotrules" and LEVEL.get(name, LEVEL["__init__"]) > LEVEL[parts[0]]:
+                    upward.append((file.name, target))
+    assert upward == []
+
+
+def test_importing_the_package_loads_only_the_core():
+    code = "import sys; old = set(sys.modules); import robotrules; print(*set(sys.modules) - old)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"asyncio", "argparse", "http", "httpx", "logging", "socket"} & set(loaded)
+    assert max(LEVEL[name[11:]] for name in loaded if name.startswith("robotrules.")) == 2

@@ -1,0 +1,52 @@
+"""Inputs on which users have reported other parsers to fail."""
+
+import json
+
+import pytest
+
+from robotrules import parse
+
+STAR = "User-agent: *\n"
+CASES = {
+    "byte-order mark": ("\ufeff" + STAR + "Disallow: /", "/a", False),
+    "query-only rule": (STAR + "Disallow: /?", "/about", True),
+    "any query": (STAR + "Disallow: /*?", "/shop?sort=up", False),
+    "no query": (STAR + "Disallow: /*?", "/shop", True),
+    "doubled slash": (STAR + "Disallow: /closed/", "//closed/a", True),
+    "inner dollar": (STAR + "Disallow: /*$edit", "/wiki/page$edit", False),
+    "escaped star": (STAR + "Disallow: /note-%2A.html", "/note-*.html", False),
+    "raw letters": (STAR + "Disallow: /café/", "/caf%C3%A9/menu", False),
+    "escaped letters": (STAR + "Disallow: /%61%62c", "/abc", False),
+    "leading star": (STAR + "Disallow: */draft", "/draft", False),
+    "early allow": (STAR + "Allow: /\nDisallow: /staff/", "/staff/a", False),
+    "blank line": ("User-agent: ExampleBot\nUser-agent: B\n\nDisallow: /", "/a", False),
+    "two groups": (f"{STAR}Disallow: /a\n\n{STAR}Disallow: /b", "/b", False),
+    "delay only": (
+        "User-agent: ExampleBot\nCrawl-delay: 5\n\nUser-agent: B\nDisallow: /",
+        "/a",
+        False,
+    ),
+    "name's end": ("User-agent: bot\nDisallow: /", "/a", True),
+    "name's start": ("User-agent: Example\nDisallow: /", "/a", True),
+    "many stars": (f"{STAR}Disallow: /{'*' * 25}.js$", f"/{'a' * 90}/x.html", True),
+    "HTML": ("<!DOCTYPE html>\n<p>Nothing here: sorry</p>", "/a", True),
+    "Latin-1": (b"# caf\xe9\nUser-agent: *\nDisallow: /private", "/private", False),
+}
+
+
+@pytest.mark.parametrize(("body", "path", "allowed"), CASES.values(), ids=CASES)
+def test_verdict(body, path, allowed):
+    assert parse(body).can_fetch("ExampleBot", "https://example.com" + path) is allowed
+
+
+def test_the_collected_reports(data):
+    cases = map(json.loads, (data / "reported-faults.jsonl").read_text("utf-8").splitlines())
+    cases = {case["id"]: case for case in cases if "http" not in case}
+    assert len(cases) == 22
+    assert parse(cases.pop("float-delay")["robots"]).crawl_delay("ExampleBot") == 0.5
+    case = cases.pop("relative-sitemap")
+    assert parse(case["robots"], url=case["url"]).sitemaps == ("https://example.com/map.xml",)
+    cases["malformed-url"]["expect"] = False
+    for name, case in cases.items():
+        for body in (case["robots"], case["robots"].encode()):
+            assert parse(body).can_fetch(case["agent"], case["url"]) is case["expect"], name

@@ -1,0 +1,165 @@
+import gc
+import pickle
+import sys
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from robotrules import Dialect, Reason, Rule, RuleSet, parse
+
+SHOP = """\
+User-agent: MyBot
+Disallow: /shop/
+Allow: /shop/sale/
+
+User-agent: Other
+Disallow: /
+
+User-agent: mybot
+Disallow: /shop/
+Disallow: /*boots
+"""
+
+
+def test_a_decision_names_rule_group_and_what_was_overruled():
+    rules = parse(SHOP)
+    decision = rules.decide("MyBot", "https://example.com/shop/sale/boots")
+    assert decision
+    assert (decision.rule, decision.reason) == (Rule(True, "/shop/sale/", 3), Reason.RULE)
+    assert (decision.group, decision.agent) == (rules.groups[0], "mybot")
+    assert [rule.line for rule in decision.overruled] == [10, 2, 9]
+    assert str(decision) == (
+        "/shop/sale/boots is allowed by line 3 (Allow: /shop/sale/) in the group for mybot"
+    )
+    assert rules.decide("MyBot", "/boots").group is rules.groups[2]
+    assert [rule.line for rule in rules.for_agent("MyBot").rules] == [2, 3, 9, 10]
+
+
+@pytest.mark.parametrize(
+    ("agent", "path", "reason", "line"),
+    [
+        ("MyBot", "/", Reason.NO_MATCH, 1),
+        ("Nobody", "/", Reason.NO_GROUP, None),
+        ("Other", "/robots.txt", Reason.ROBOTS_TXT, 5),
+    ],
+)
+def test_decisions_without_a_rule(agent, path, reason, line):
+    decision = parse(SHOP).decide(agent, path)
+    assert (decision.allowed, decision.rule, decision.reason) == (True, None, reason)
+    assert (decision.group and decision.group.line) == line
+
+
+def test_only_robots_txt_itself_is_exempt():
+    urls = ["/robots.txt", "https://a/robots.txt", "/robots.txt2", "/a/robots.txt", "/robots.txt?"]
+    assert list(parse(SHOP).for_agent("Other").filter(urls)) == urls[:2]
+
+
+def test_paragraph_ends_a_group_at_a_blank_line_but_not_at_a_comment():
+    body = "User-agent: a\n\nUser-agent: b\n# note\nDisallow: /1\n \t\nDisallow: /2\n"
+    rules = parse(body, dialect=Dialect.PARAGRAPH)
+    assert [(g.agents, len(g.rules)) for g in rules.groups] == [(("a",), 0), (("b",), 1)]
+    assert [(s.line, s.reason) for s in rules.skipped] == [(7, "a blank line ended its group")]
+    assert rules.can_fetch("b", "/2")
+    assert not parse(body).can_fetch("a", "/2")
+
+
+def test_sitemaps_keep_their_order_without_repeats():
+    body = "Sitemap: /b\nUser-agent: *\nsite-map: https://x.example/a\nSitemap: /b\nSitemap:\nSitemap: //["
+    assert parse(body).sitemaps == ("/b", "https://x.example/a", "//[")
+    resolved = parse(body, url="https://example.com/robots.txt").sitemaps
+    assert resolved == ("https://example.com/b", "https://x.example/a", "//[")
+
+
+@pytest.mark.parametrize(
+    ("call", "fix"),
+    [
+        (lambda: parse(Path("robots.txt")), "read_bytes"),
+        (lambda: parse(None), "bytes or str"),
+        (lambda: parse("", dialect="google"), "Dialect.GOOGLE"),
+        (lambda: parse("", max_bytes="1"), "int or None"),
+        (lambda: parse("", url=b"/"), "str or None"),
+        (lambda: RuleSet(SHOP), "parse"),
+        (lambda: parse("").can_fetch(b"a", "/"), "agent.decode"),
+        (lambda: parse("").can_fetch(["a"], "/"), "tuple of str"),
+        (lambda: parse("").decide(None, "/"), "tuple of str"),
+        (lambda: parse("").can_fetch("a", b"/"), "url.decode"),
+        (lambda: parse("", dialect=Dialect.GOOGLE).can_fetch("a", None), "must be a str"),
+        (lambda: parse("").for_agent("a").filter("/a"), r"\[url\]"),
+    ],
+)
+def test_a_wrong_type_names_the_fix(call, fix):
+    with pytest.raises(TypeError, match=fix):
+        call()
+
+
+def test_values_are_immutable_and_brief():
+    rules = parse(
+        f"User-agent: {'a' * 999}\n" * 99 + f"User-agent: *\nDisallow: /{'b' * 999}\n" * 99
+    )
+    decision = rules.decide("z", "/" + "b" * 999)
+    fields = {rules: "groups", decision: "allowed", decision.group: "line", decision.rule: "allow"}
+    for value, field in fields.items():
+        assert len(repr(value)) < 200
+        assert not isinstance(value, tuple)
+        with pytest.raises(AttributeError):
+            setattr(value, field, None)
+
+
+def test_equality_is_by_value_and_caches_are_no_part_of_it():
+    used = parse(SHOP)
+    used.decide("MyBot", "/shop/")
+    assert used == parse(SHOP + "# the end")
+    assert pickle.dumps(used) == pickle.dumps(parse(SHOP))
+    assert used != parse(SHOP + "Allow: /a")
+    assert used != parse(SHOP, dialect=Dialect.FIRST_MATCH)
+
+
+def test_format_1_pickles_open():
+    rules, decision = pickle.loads((Path(__file__).parent / "samples/format-1.pickle").read_bytes())
+    assert (rules.dialect, rules.truncated) == (Dialect.FIRST_MATCH, True)
+    assert rules.sitemaps == ("https://example.com/map.xml",)
+    assert rules.crawl_delay("MyBot") == 2.5
+    assert [line.text for line in rules.skipped] == ["what is this"]
+    assert decision == rules.decide("MyBot", "/caf%E9/menu")
+    assert (decision.rule.pattern, decision.overruled[0].line) == ("/caf\udce9/", 4)
+
+
+def test_a_pickle_from_the_future_says_so():
+    restore, (_, *state) = parse(SHOP).__reduce__()
+    with pytest.raises(ValueError, match="upgrade robotrules"):
+        restore(2, *state)
+
+
+@pytest.mark.parametrize(("count", "padding"), [(20_000, 0), (30, 100_000)])
+def test_agent_strings_do_not_pile_up(count, padding):
+    rules = parse(SHOP)
+    tracemalloc.start()
+    for number in range(count):
+        assert not rules.can_fetch(f"MyBot-{number}{'x' * padding}", "/shop/")
+    gc.collect()
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 100_000
+
+
+def test_threads_share_a_fresh_rule_set():
+    body = "".join(f"User-agent: bot{n}\n" + f"Disallow: /{n}/*x\n" * 50 for n in range(8))
+    barrier = threading.Barrier(8)
+
+    def ask(rules, n):
+        barrier.wait()
+        blocked = [m for m in range(8) if not rules.can_fetch(f"bot{n}", f"/{m}/x")]
+        return blocked, rules.decide(f"bot{n}", f"/{n}/x").rule.line
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(8) as pool:
+            for _ in range(30):
+                answers = list(pool.map(ask, [parse(body)] * 8, range(8)))
+                assert answers == [([n], 51 * n + 2) for n in range(8)]
+    finally:
+        sys.setswitchinterval(interval)

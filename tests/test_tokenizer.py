@@ -1,0 +1,103 @@
+import logging
+
+import pytest
+
+from robotrules import Dialect, Record, Rule, parse
+
+CLEAN = "User-agent: *\nDisallow: /a\n"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        CLEAN.encode(),
+        bytearray(CLEAN.encode()),
+        CLEAN.encode("utf-8-sig"),
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.strip(),
+        " \tUSER-AGENT\t:\t* # all\n  disallow :/a#b",
+        "\xa0User-agent\xa0:\xa0*\xa0\n\u3000Disallow:\u202f/a \xa0",
+        "User-agent *\nDisallow\t/a",
+        "User-agent\xa0*\nDisallow\xa0/a",
+        *(
+            f"{key}: *\nDisallow: /a"
+            for key in ["useragent", "User agent", "user_agent", "User-agents"]
+        ),
+        *(
+            f"User-agent: *\n{key}: /a"
+            for key in ["dissallow", "dissalow", "disalow", "diasllow", "disallaw", "Disallowed"]
+        ),
+    ],
+)
+def test_files_as_people_write_them_equal_a_clean_one(body):
+    assert parse(body) == parse(CLEAN)
+    assert parse(body).groups[0].rules == (Rule(allow=False, pattern="/a", line=2),)
+
+
+@pytest.mark.parametrize("char", "\v\f\x1c\x85\u2028\u2029")
+def test_nothing_but_cr_and_lf_ends_a_line(char):
+    rules = parse(f"User-agent: *\n# note{char}Disallow: /\nDisallow: /a{char}b\nDisallow: /c")
+    assert rules.can_fetch("a", "/")
+    assert rules.decide("a", f"/a{char}b").rule.line == 3
+    assert rules.decide("a", "/c").rule.line == 4
+
+
+def test_a_byte_that_is_not_utf8_matches_its_escape():
+    rules = parse(b"User-agent: *\nDisallow: /caf\xe9")
+    assert not rules.can_fetch("a", "/caf%e9")
+    assert rules.can_fetch("a", "/café")
+
+
+def test_utf16_yields_no_rules():
+    assert parse(CLEAN.encode("utf-16")).groups == ()
+
+
+def test_a_value_may_hold_a_colon_when_the_key_lacks_its_own():
+    rules = parse("Sitemap https://example.com/s.xml\nUser-agent: *\nDisallow /wiki/Special:Search")
+    assert rules.sitemaps == ("https://example.com/s.xml",)
+    assert not rules.can_fetch("a", "/wiki/Special:Search")
+
+
+def test_other_records_stay_readable():
+    rules = parse("Host: example.com\nUser-agent: *\nClean-param: a&b /c\nX-Note : hi # no")
+    note = Record("X-Note", "hi", 4)
+    assert rules.records == (
+        Record("Host", "example.com", 1),
+        Record("Clean-param", "a&b /c", 3),
+        note,
+    )
+    assert rules.groups[0].records == (note,)
+
+
+def test_unusable_lines_are_kept_with_the_reason():
+    body = (
+        "Disallow: /a\nUser-agent: *\n<p>Sorry: no</p>\n\n# fine\nCrawl-delay: soon\nDisallow /a /b"
+    )
+    assert [(s.line, s.text, s.reason) for s in parse(body).skipped] == [
+        (1, "Disallow: /a", "before the first User-agent line"),
+        (3, "<p>Sorry: no</p>", "not a 'key: value' line"),
+        (6, "Crawl-delay: soon", "not a valid crawl-delay value"),
+        (7, "Disallow /a /b", "not a 'key: value' line"),
+    ]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r", "\r\n"])
+@pytest.mark.parametrize(("short_by", "patterns"), [(0, ["/é"]), (1, []), (2, [])])
+def test_a_line_cut_by_the_limit_is_dropped_whole(end, short_by, patterns, caplog):
+    kept = f"User-agent: *{end}Disallow: /é"
+    with caplog.at_level(logging.WARNING, "robotrules"):
+        rules = parse(f"{kept}{end}Disallow: /b", max_bytes=len(kept.encode()) - short_by)
+    assert rules.truncated
+    assert [rule.pattern for rule in rules.groups[0].rules] == patterns
+    assert "past that limit are ignored" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("dialect", "limit"), [(Dialect.STANDARD, 2**21), (Dialect.GOOGLE, 512_000)]
+)
+def test_each_dialect_has_its_limit(dialect, limit):
+    assert not parse(b"#" * limit, dialect=dialect).truncated
+    assert parse(b"#" * (limit + 1), dialect=dialect).truncated
+    assert not parse(b"#" * (limit + 1), dialect=dialect, max_bytes=limit + 1).truncated
