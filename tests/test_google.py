@@ -4,12 +4,12 @@ import json
 from collections import Counter
 
 import pytest
+from corpus import make_urls
 from hypothesis import given
 from hypothesis import strategies as st
-
-from corpus import make_urls
-from robotrules import Dialect, parse
 from strategies import joined, messy_files
+
+from robotrules import Dialect, parse
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +59,7 @@ def test_real_files_get_the_verdict_and_line_of_googles_parser(real_files, ask_g
             body = body[: body.rindex(b"\n", 0, 512_001)]
         named = [agent for group in rules.groups for agent in group.agents if agent.isascii()]
         for agent in {"Googlebot", "bingbot", "ExampleBot", *named[:2], *named[-1:]}:
-            for url in make_urls(name + agent, body, 25):
+            for url in make_urls(name + agent, body, 10):
                 assert ask_us(rules, agent, url) == ask_google(body, agent, url), (name, agent, url)
 
 

@@ -11,8 +11,9 @@ import robotrules
 LAYERS = [
     "_text _model _dialect _pace _path",
     "_tokenizer _agents _index _google",
-    "_reading _builder _matcher _ruleset __init__",
-    "_proof _crawlers lint diff write usage audit fetch bulk",
+    "_reading _builder _document _matcher _ruleset __init__",
+    "_body _crawlers _fields _origin _proof _statements _store _terms"
+    " audit bulk diff fetch lint usage write",
     "compat",
     "cli __main__",
 ]

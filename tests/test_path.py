@@ -44,3 +44,13 @@ def test_a_url_may_have_32_kib(letter):
     assert RULES.can_fetch("a", url)
     with pytest.raises(ValueError, match="32 KiB"):
         RULES.can_fetch("a", url + "a")
+
+
+@pytest.mark.parametrize("body", ["", "User-agent: *\nDisallow: /private$"])
+def test_knowing_the_site_changes_no_answer(body):
+    bot = parse(body).for_agent("a")
+    for path in ["", "private", "private ", "private#a", "./private", "%70rivate", "\ud800"]:
+        url = "https://example.com/" + path
+        assert bot.can_fetch(url) is bot.decide(url).allowed
+    with pytest.raises(ValueError, match="32 KiB"):
+        bot.can_fetch("https://example.com/" + "ツ" * 11_000)

@@ -2,12 +2,12 @@ import pickle
 import re
 import string
 
+import strategies
 from hypothesis import given
 from hypothesis import strategies as st
-
-import strategies
-from robotrules import Dialect, parse
 from strategies import messy_files, star_group
+
+from robotrules import Dialect, parse
 
 UNRESERVED = string.ascii_letters + string.digits + "-._~"
 some_urls = st.lists(strategies.paths, min_size=3, max_size=8)
@@ -124,3 +124,10 @@ def test_respelling_escapes_changes_no_verdict(rules, urls):
     expected = verdicts(star_group(rules), urls)
     assert verdicts(star_group([(a, respell(p)) for a, p in rules]), urls) == expected
     assert verdicts(star_group(rules), [respell(url) for url in urls]) == expected
+
+
+@given(messy_files, st.sampled_from(["a", "A-b-c", "b a", "a/1", "é", "", "*"]), dialects)
+def test_the_first_agent_asked_about_is_treated_like_any_other(body, agent, dialect):
+    fresh, used = parse(body, dialect=dialect), parse(body, dialect=dialect)
+    used.can_fetch("z", "/")
+    assert fresh.decide(agent, "/a") == used.decide(agent, "/a")

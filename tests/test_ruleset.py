@@ -67,7 +67,8 @@ def test_paragraph_ends_a_group_at_a_blank_line_but_not_at_a_comment():
 
 
 def test_sitemaps_keep_their_order_without_repeats():
-    body = "Sitemap: /b\nUser-agent: *\nsite-map: https://x.example/a\nSitemap: /b\nSitemap:\nSitemap: //["
+    body = "Sitemap: /b\nUser-agent: *\nsite-map: https://x.example/a\n"
+    body += "Sitemap: /b\nSitemap:\nSitemap: //["
     assert parse(body).sitemaps == ("/b", "https://x.example/a", "//[")
     resolved = parse(body, url="https://example.com/robots.txt").sitemaps
     assert resolved == ("https://example.com/b", "https://x.example/a", "//[")

@@ -1,163 +1,140 @@
 """From lines to groups (RFC 9309, 2.1 and 2.2.1).
 
-Parsing only finds where each group lies and whom it names. A group's rules are read
-when an agent needs them, and `Group` and `Rule` objects are built when someone looks.
-What is built late is the same whoever builds it, and is stored in one assignment, so
-threads need no lock.
+The *outline* of a file says where each group lies and whom it names. It is all that a
+verdict needs; the functions below it build the value objects when someone looks.
 """
 
-from collections.abc import Iterator
-from itertools import compress
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from typing import Final
 
-from ._agents import ANY, Agent
-from ._index import Compiled, Index
+from ._agents import ANY
 from ._model import Group, Record, Rule, SkippedLine
 from ._pace import READERS
 from ._reading import Reading
-from ._text import decode
+from ._text import decode, encode
 from ._tokenizer import kind_of
 
-_FILE_WIDE = ("sitemap", "host", "clean-param")
-_Sources = dict[str, list[tuple[int, int, tuple[Rule, Group]]]]
+Span = tuple[int, int]
+"""The start and end of a group in the prepared bytes."""
+
+PaceLines = tuple[list[tuple[str, str]], dict[str, int]]
+"""A group's Crawl-delay and like lines as (kind, value), and the first one below each name."""
+
+UNREADABLE: Final = "not a 'key: value' line"
+BEFORE_ANY_AGENT: Final = "before the first User-agent line"
+_STAR: Final = ord(ANY)
+_FILE_WIDE: Final = ("sitemap", "host", "clean-param")
 
 
-class Document:
-    """The prepared bytes of a file and their outline. A group is known by its number."""
+class Outline:
+    __slots__ = ("names", "spans")
 
-    __slots__ = ("_groups", "_indexes", "_sources", "bounds", "data", "names", "reading")
-
-    def __init__(self, data: bytes, reading: Reading) -> None:
-        self.data, self.reading = data, reading
-        self._groups: tuple[Group, ...] | None = None
-        self._indexes: dict[tuple[int, ...], Index] = {}
-        self._sources: dict[tuple[int, ...], _Sources] | None = None
+    def __init__(self, data: bytes, reading: Reading, clue: bytes = b"") -> None:
+        """Names that do not hold `clue`, a lower-case word, may be left out; `*` never is."""
         grammar = reading.grammar
-        names: dict[str, list[int]] = {}
-        bounds: list[int] = []  # group n is data[bounds[2 * n] : bounds[2 * n + 1]]
-        number = previous = -1
+        self.spans: list[Span] = []
+        self.names: dict[str, list[int]] = {}
+        """For each name, the positions of its groups in `spans`."""
+        spans, names = self.spans, self.names
+        first = previous = -1
+        found_rule = None
         for found in grammar.agent.finditer(data):
-            start = found.start()
-            if (
-                previous < 0
+            start, end = found.span()
+            if previous < 0:
+                first = start
+            # Only a rule ends a run of User-agent lines (2.2.4), or a blank line by dialect.
+            elif start != previous and (
+                found_rule
                 or grammar.rule.search(data, previous, start)
                 or (reading.blank_ends_group and grammar.blank.search(data, previous, start + 1))
             ):
-                number += 1
-                bounds += start, start
-            previous = found.end()
-            for name in reading.names_in(decode(found[2]).strip(grammar.spaces)):
-                if name not in names:
-                    names[name] = [number]
-                elif names[name][-1] != number:
-                    names[name].append(number)
-        bounds = [*bounds[1:], len(data)] if bounds else []
+                spans.append((first, start))
+                first = start
+            previous = end
+            _, value, found_rule = found.groups()
+            if _STAR in value or value.lower().find(clue) >= 0 or not value.isascii():
+                for name in reading.names_in(value):
+                    if name not in names:
+                        names[name] = [len(spans)]
+                    elif names[name][-1] != len(spans):
+                        names[name].append(len(spans))
+        if previous >= 0:
+            spans.append((first, len(data)))
         if reading.blank_ends_group:
-            for at in range(0, len(bounds), 2):
-                if blank := grammar.blank.search(data, bounds[at], bounds[at + 1] + 1):
-                    bounds[at + 1] = blank.start()
-        self.names, self.bounds = names, bounds
+            for number, (start, end) in enumerate(spans):
+                if blank := grammar.blank.search(data, start, end + 1):
+                    spans[number] = start, blank.start()
 
-    def choose(self, agent: Agent, fallback: bool) -> str | None:
-        """Return the name whose groups the agent obeys."""
-        for name in self.reading.names_for(agent):
+    def choose(self, names: list[str], fallback: bool) -> tuple[str | None, tuple[Span, ...]]:
+        """Return the first of `names` that has groups, else the fallback, and those groups."""
+        for name in [*names, ANY] if fallback else names:
             if name in self.names:
-                return name
-        return ANY if fallback and ANY in self.names else None
+                return name, tuple([self.spans[number] for number in self.names[name]])
+        return None, ()
 
-    def numbers(self, name: str | None) -> tuple[int, ...]:
-        return () if name is None else tuple(self.names[name])
 
-    def compile(self, numbers: tuple[int, ...]) -> Compiled:
-        """Read the rules of some groups, in the order of their `Group.rules`."""
-        grammar, bounds = self.reading.grammar, self.bounds
-        allows, values = [], []
-        for number in numbers:
-            for key, value in grammar.rule.findall(
-                self.data, bounds[2 * number], bounds[2 * number + 1]
-            ):
-                allows.append(key[0] in b"Aa")
-                values.append(decode(value).strip(grammar.spaces))
-        if "" in values and not self.reading.keeps_empty_rules:
-            allows, values = list(compress(allows, values)), list(filter(None, values))
-        return self.reading.compile_rules(allows, values)
+def build_groups(data: bytes, reading: Reading, spans: list[Span]) -> dict[Span, Group]:
+    grammar, keep_empty = reading.grammar, reading.keeps_empty_rules
+    groups = {}
+    for start, end, line in _numbered(data, spans):
+        agents = grammar.scan(grammar.agent, data, start, end, line)
+        rules = grammar.scan(grammar.rule, data, start, end, line)
+        records = grammar.scan(grammar.record, data, start, end, line)
+        groups[start, end] = Group(
+            tuple([value for _, _, value in agents]),
+            # An empty rule bars nothing, whatever its key.
+            tuple([Rule(bool(k) or not v, v, n) for n, k, v in rules if v or keep_empty]),
+            tuple([Record(k, v, n) for n, k, v in records if kind_of(k) not in _FILE_WIDE]),
+            line,
+        )
+    return groups
 
-    def index(self, numbers: tuple[int, ...]) -> Index:
-        if numbers not in self._indexes:
-            self._indexes[numbers] = Index(*self.compile(numbers)[1:])
-        return self._indexes[numbers]
 
-    def matches(self, numbers: tuple[int, ...], path: str) -> list[tuple[Rule, Group]]:
-        """Return the rules that match, strongest first; among equals, the earliest."""
-        if self._sources is None:
-            self._sources = {}
-        if (sources := self._sources.get(numbers)) is None:
-            groups = [self.groups[number] for number in numbers]
-            rules = [(rule, group) for group in groups for rule in group.rules]
-            sources = {}
-            for position, pattern, strength in zip(*self.compile(numbers), strict=True):
-                source = (-strength, position, rules[position])
-                sources.setdefault(pattern.rstrip("*"), []).append(source)
-            self._sources[numbers] = sources
-        patterns = set(self.index(numbers).matching(path))
-        found = sorted([source for pattern in patterns for source in sources.get(pattern, ())])
-        # One rule may be indexed in two forms.
-        return list({position: match for _, position, match in found}.values())
+def build_records(data: bytes, reading: Reading) -> tuple[Record, ...]:
+    found = reading.grammar.scan(reading.grammar.record, data, 0, len(data), 1)
+    return tuple([Record(key, value, line) for line, key, value in found])
 
-    @property
-    def groups(self) -> tuple[Group, ...]:
-        if self._groups is None:
-            self._groups = tuple(self._build_groups())
-        return self._groups
 
-    def _build_groups(self) -> Iterator[Group]:
-        grammar, data, keep_empty = self.reading.grammar, self.data, self.reading.keeps_empty_rules
-        for start, end, line in self.spans():
-            agents = grammar.scan(grammar.agent, data, start, end, line)
-            rules = grammar.scan(grammar.rule, data, start, end, line)
-            records = grammar.scan(grammar.record, data, start, end, line)
-            yield Group(
-                tuple([value for _, _, value in agents]),
-                # An empty rule bars nothing, whatever its key.
-                tuple([Rule(k[0] in "Aa" or not v, v, n) for n, k, v in rules if v or keep_empty]),
-                tuple([Record(k, v, n) for n, k, v in records if kind_of(k) not in _FILE_WIDE]),
-                line,
-            )
+def build_skipped(
+    data: bytes, reading: Reading, spans: list[Span], records: Iterable[Record]
+) -> tuple[SkippedLine, ...]:
+    grammar = reading.grammar
+    unreadable = grammar.scan(grammar.unreadable, data, 0, len(data), 1)
+    reasons = {line: UNREADABLE for line, _, _ in unreadable}
+    edges = [0, *(edge for span in spans for edge in span), len(data)]
+    for start, end, first in _numbered(data, zip(edges[::2], edges[1::2], strict=True)):
+        why = "a blank line ended its group" if start else BEFORE_ANY_AGENT
+        for line, _, _ in grammar.scan(grammar.rule, data, start, end, first):
+            reasons[line] = why
+        for line, key, _ in grammar.scan(grammar.record, data, start, end, first):
+            if kind_of(key) in READERS:
+                reasons[line] = why
+    for record in records:
+        kind = kind_of(record.key)
+        if kind in READERS and READERS[kind](record.value) is None:
+            reasons[record.line] = f"not a valid {kind} value"
+    lines = decode(data).split("\n")
+    return tuple([SkippedLine(lines[line], why, line) for line, why in sorted(reasons.items())])
 
-    def spans(self) -> Iterator[tuple[int, int, int]]:
-        """Yield each group's start, end and first line."""
-        line, previous = 1, 0
-        for start, end in zip(self.bounds[::2], self.bounds[1::2], strict=True):
-            line += self.data.count(b"\n", previous, start)
-            previous = start
-            yield start, end, line
 
-    def records(self) -> tuple[Record, ...]:
-        grammar = self.reading.grammar
-        found = grammar.scan(grammar.record, self.data, 0, len(self.data), 1)
-        return tuple([Record(key, value, line) for line, key, value in found])
+def build_pace_lines(data: bytes, reading: Reading, span: Span) -> PaceLines:
+    grammar = reading.grammar
+    records = grammar.scan(grammar.record, data, *span, 0)
+    found = [
+        (line, kind, value) for line, key, value in records if (kind := kind_of(key)) in READERS
+    ]
+    firsts: dict[str, int] = {}
+    for line, _, value in grammar.scan(grammar.agent, data, *span, 0) if found else ():
+        for name in reading.names_in(encode(value)):
+            firsts.setdefault(name, bisect_left(found, (line,)))
+    return [(kind, value) for _, kind, value in found], firsts
 
-    def skipped(self) -> tuple[SkippedLine, ...]:
-        grammar, data = self.reading.grammar, self.data
-        unreadable = grammar.scan(grammar.unreadable, data, 0, len(data), 1)
-        reasons = {line: "not a 'key: value' line" for line, _, _ in unreadable}
-        gaps = [0, *self.bounds, len(data)]
-        line, previous = 1, 0
-        for start, end in zip(gaps[::2], gaps[1::2], strict=True):
-            line += data.count(b"\n", previous, start)
-            previous = start
-            why = "a blank line ended its group" if start else "before the first User-agent line"
-            for number, _, _ in grammar.scan(grammar.rule, data, start, end, line):
-                reasons[number] = why
-            for number, key, _ in grammar.scan(grammar.record, data, start, end, line):
-                if kind_of(key) in READERS:
-                    reasons[number] = why
-        for record in self.records():
-            kind = kind_of(record.key)
-            if kind in READERS and READERS[kind](record.value) is None:
-                reasons[record.line] = f"not a valid {kind} value"
-        lines = self.lines()
-        return tuple([SkippedLine(lines[n], why, n) for n, why in sorted(reasons.items())])
 
-    def lines(self) -> list[str]:
-        """Return the lines as written; the first is at index 1."""
-        return decode(self.data).split("\n")
+def _numbered(data: bytes, spans: Iterable[Span]) -> Iterator[tuple[int, int, int]]:
+    """Add to each span the number of its first line."""
+    line, previous = 1, 0
+    for start, end in spans:
+        line += data.count(b"\n", previous, start)
+        previous = start
+        yield start, end, line

@@ -1,10 +1,10 @@
 """The habits in which Google's open-source parser differs from STANDARD."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Final
 
-from ._agents import ANY, Agent
+from ._agents import Agent
 from ._index import Compiled
 from ._path import END, escape, require_text
 from ._tokenizer import prepare as prepare_lines
@@ -12,8 +12,9 @@ from ._tokenizer import prepare as prepare_lines
 _MAX_LINE: Final = 16_663
 _EMPTY_DISALLOW: Final = -1  # odd, so it allows; weaker than an empty Allow
 
-# Group 1 is the path of a URL in which nothing needs a closer look.
-match_plain_url: Final = re.compile(r"https?://[^/?;#]*+(/[^#\0]*+)").fullmatch
+_match_name: Final = re.compile(rb"\*(?![^ \t\v\f])|[A-Za-z_-]+").match
+# Group 1 is the path. It starts at the first /, ? or ; after the host, if there is one.
+_match_url: Final = re.compile(r"(?://)?+(?:[^/?;#]*://)?+[^/?;#]*+([^#\0]*+)").match
 
 
 def prepare(data: bytes) -> bytes:
@@ -24,27 +25,26 @@ def prepare(data: bytes) -> bytes:
     return data
 
 
-def names_in(value: str) -> list[str]:
-    if re.match(r"\*(?![^ \t\v\f])", value):
-        return [ANY]
-    return [re.split(r"[^A-Za-z_-]", value, maxsplit=1)[0].lower()]
+def names_in(value: bytes) -> list[str]:
+    name = _match_name(value.strip())
+    return [name[0].decode().lower() if name else ""]
 
 
-def names_for(agent: Agent) -> Iterator[str]:
+def names_for(agent: Agent) -> list[str]:
     tokens = (agent,) if isinstance(agent, str) else agent
-    return (token.lower() for token in tokens if token.isascii())
+    return [token.lower() for token in tokens if token.isascii()]
 
 
 def path_of(url: str) -> str:
     require_text(url)
-    url = url.partition("#")[0].removeprefix("//")
-    path = re.sub(r"\A(?:[^/?;]*://)?[^/?;]*+", "", url, count=1).partition("\0")[0]
+    found = _match_url(url)
+    path = found[1] if found else ""
     return path if path.startswith("/") else "/" + path
 
 
-def compile_rules(allows: list[bool], patterns: list[str]) -> Compiled:
+def compile_rules(allows: Sequence[object], lines: str) -> Compiled:
     positions, compiled, strengths = [], [], []
-    for position, (allow, pattern) in enumerate(zip(allows, patterns, strict=True)):
+    for position, (allow, pattern) in enumerate(zip(allows, lines.split("\n")[:-1], strict=True)):
         if "%" in pattern:
             pattern = re.sub("%[0-9A-Fa-f]{2}", lambda found: found[0].upper(), pattern)
         if not pattern.isascii():
@@ -56,5 +56,5 @@ def compile_rules(allows: list[bool], patterns: list[str]) -> Compiled:
         for form in forms:
             positions.append(position)
             compiled.append(form)
-            strengths.append(2 * len(form) + allow or _EMPTY_DISALLOW)
+            strengths.append(2 * len(form) + bool(allow) or _EMPTY_DISALLOW)
     return positions, compiled, strengths

@@ -22,46 +22,56 @@ Compiled = tuple[Sequence[int], list[str], list[int]]
 
 # A text that every match contains, the strength, and the pattern after its first star.
 _Wildcard = tuple[str, int, str]
-# A character that every match contains (or ""), the head, and the patterns, strongest first.
+# A character that every match contains (or ""), the head, and the patterns.
 _Bucket = tuple[str, str, tuple[_Wildcard, ...]]
 
 
 class Index:
     """Immutable. Every `path` here ends with `_path.END`."""
 
-    __slots__ = ("_buckets", "_heads", "_parents", "_strengths")
+    __slots__ = ("_buckets", "_heads", "_parents", "_strengths", "allows_all")
 
     def __init__(self, patterns: Sequence[str], strengths: Sequence[int]) -> None:
+        self.allows_all = all(map((1).__and__, strengths))
         plain = {"": NO_RULE}
-        wild: dict[str, list[tuple[int, str]]] = {}
-        for pattern, strength in zip(patterns, strengths, strict=True):
+        wild: dict[str, dict[str, list[_Wildcard]]] = {}
+        for pattern, strength in zip(patterns, strengths):
             if "*" in pattern:
                 pattern, _, tail = pattern.rstrip("*").partition("*")
                 if tail:
-                    wild.setdefault(pattern, []).append((strength, tail))
+                    # Most wildcards are about queries or file types; most paths have neither.
+                    gate = "?" if "?" in tail else "=" if "=" in tail else "." * ("." in tail)
+                    needle = max(tail.split("*"), key=len) if "*" in tail else tail
+                    wildcard = (needle, strength, tail)
+                    wild.setdefault(pattern, {}).setdefault(gate, []).append(wildcard)
                     strength = NO_RULE
             if pattern not in plain or strength > plain[pattern]:
                 plain[pattern] = strength
 
-        heads = sorted(plain)
-        parents, best = [0], [plain[""]]
-        buckets = [_bucket("", wild[""]) if "" in wild else ()]
-        for parent, head in enumerate(heads[1:]):
-            while not head.startswith(heads[parent]):
+        self._heads = heads = sorted(plain)
+        self._parents = parents = [0] * len(heads)
+        self._strengths = best = [NO_RULE] * len(heads)
+        buckets: list[tuple[_Bucket, ...]] = [()] * len(heads)
+        self._buckets = buckets
+        parent = 0
+        for at, head in enumerate(heads):
+            while parent and head.removeprefix(heads[parent]) == head:
                 parent = parents[parent]
-            parents.append(parent)
+            parents[at] = parent
             strength = plain[head]
-            best.append(strength if strength > best[parent] else best[parent])
-            inherited = buckets[parent]
-            buckets.append(_bucket(head, wild[head]) + inherited if head in wild else inherited)
-        self._heads, self._parents = tuple(heads), tuple(parents)
-        self._strengths, self._buckets = tuple(best), tuple(buckets)
+            best[at] = strength if strength > best[parent] else best[parent]
+            buckets[at] = buckets[parent]
+            if head in wild:
+                for gate, wildcards in wild[head].items():
+                    buckets[at] += ((gate, head, tuple(wildcards)),)
+            parent = at
 
     def strongest(self, path: str) -> int:
         """Return the greatest strength among the patterns that match."""
         heads = self._heads
         at = bisect_right(heads, path) - 1
-        while at and not path.startswith(heads[at]):
+        # This is `not path.startswith(...)`, at a third of the cost.
+        while at and path.removeprefix(heads[at]) == path:
             at = self._parents[at]
         best = self._strengths[at]
         for gate, head, wildcards in self._buckets[at]:
@@ -69,13 +79,12 @@ class Index:
                 for needle, strength, tail in wildcards:
                     if needle in path and strength > best and _follows(tail, path, len(head)):
                         best = strength
-                        break
         return best
 
     def matching(self, path: str) -> Iterator[str]:
         """Yield the patterns that match, less their closing stars, and the heads that do."""
         at = bisect_right(self._heads, path) - 1
-        while not path.startswith(self._heads[at]):
+        while at and path.removeprefix(self._heads[at]) == path:
             at = self._parents[at]
         for _, head, wildcards in self._buckets[at]:
             for needle, _, tail in wildcards:
@@ -87,27 +96,17 @@ class Index:
         yield ""
 
 
-def by_length(allows: list[bool], patterns: list[str]) -> Compiled:
+def by_length(allows: Sequence[object], lines: str) -> Compiled:
     """The longest pattern is the strongest, and Allow wins a tie (RFC 9309, 2.2.2)."""
-    patterns = normalise_patterns(patterns)
-    strengths = [2 * len(pattern) + allow for allow, pattern in zip(allows, patterns, strict=True)]
+    patterns = normalise_patterns(lines)
+    strengths = [2 * len(text) + (1 if allow else 0) for allow, text in zip(allows, patterns)]
     return range(len(patterns)), patterns, strengths
 
 
-def by_position(allows: list[bool], patterns: list[str]) -> Compiled:
+def by_position(allows: Sequence[object], lines: str) -> Compiled:
     """The earliest rule is the strongest."""
-    strengths = [2 * (len(allows) - position) + allow for position, allow in enumerate(allows)]
-    return range(len(patterns)), normalise_patterns(patterns), strengths
-
-
-def _bucket(head: str, tails: list[tuple[int, str]]) -> tuple[_Bucket, ...]:
-    # Most wildcard rules are about queries or file types, and most paths have neither.
-    gated: dict[str, list[_Wildcard]] = {}
-    for strength, tail in sorted(tails, reverse=True):
-        gate = "?" if "?" in tail else "=" if "=" in tail else "." if "." in tail else ""
-        needle = max(tail.split("*"), key=len) if "*" in tail else tail
-        gated.setdefault(gate, []).append((needle, strength, tail))
-    return tuple([(gate, head, tuple(wildcards)) for gate, wildcards in gated.items()])
+    strengths = [2 * (len(allows) - at) + bool(allow) for at, allow in enumerate(allows)]
+    return range(len(allows)), normalise_patterns(lines), strengths
 
 
 def _follows(tail: str, path: str, start: int) -> bool:

@@ -1,38 +1,53 @@
 """One agent's view of a file: its verdicts, their reasons, and its pace."""
 
 from collections.abc import Iterable, Iterator
+from typing import Final
 
-from ._builder import Document
-from ._model import Decision, Group, Reason, Rule
+from ._builder import Span
+from ._document import Document, Sources
+from ._model import Decision, Reason, Rule
 from ._pace import RequestRate, VisitTime, read_delay, read_rate, read_window
-from ._path import END, MAX_URL
-from ._text import decode, excerpt
-from ._tokenizer import kind_of
+from ._path import END, MAX_URL, PLAIN_TO_LETTERS, root_of
+from ._text import excerpt
 
+_SURELY_SHORT: Final = MAX_URL // 4  # characters, of up to four bytes each
 _Pace = tuple[float | None, tuple[RequestRate, ...], VisitTime | None]
 
 
 class Matcher:
     """The rules that apply to one agent. `RuleSet.for_agent` makes one."""
 
-    __slots__ = ("_document", "_index", "_name", "_numbers", "_pace", "_reading")
+    __slots__ = ("_document", "_index", "_name", "_pace", "_root", "_sources", "_spans")
 
-    def __init__(self, document: Document, name: str | None) -> None:
-        self._document, self._reading, self._name = document, document.reading, name
-        self._numbers = document.numbers(name)
-        self._index = document.index(self._numbers)
+    def __init__(self, document: Document, name: str | None, spans: tuple[Span, ...]) -> None:
+        self._document, self._name, self._spans = document, name, spans
+        self._index = document.index(spans)
+        self._root = ""
+        self._sources: Sources | None = None
         self._pace: _Pace | None = None
 
     def can_fetch(self, url: str) -> bool:
         """Tell whether an absolute URL, or a path that starts with `/`, may be fetched."""
-        reading = self._reading
+        # A file serves one site, so most URLs are that site's root and then characters
+        # that no dialect changes. Seeing this takes half the time of parsing the URL.
+        path = None
         try:
-            plain = reading.match_plain_url(url)
-        except TypeError:
-            plain = None  # path_of says what to pass
-        if plain is None or "/." in (path := plain[1]) or len(url) > MAX_URL:
-            path = reading.path_of(url)
-        return self._index.strongest(path + END) & 1 == 1 or path == reading.exempt_path
+            rest = url.removeprefix(self._root)
+            if rest != url and len(url) <= _SURELY_SHORT:
+                if self._index.allows_all:
+                    return True
+                if rest.encode().translate(PLAIN_TO_LETTERS).isalpha() and (
+                    "." not in rest or "/." not in url
+                ):
+                    path = f"/{rest}{END}"
+        except (AttributeError, TypeError, UnicodeError):
+            pass  # path_of copes, or says what to pass
+        if path is None:
+            path = self._document.reading.path_of(url) + END
+            self._root = self._root or root_of(url)
+        if self._index.strongest(path) & 1:
+            return True
+        return path == self._document.reading.exempt
 
     def filter(self, urls: Iterable[str]) -> Iterator[str]:
         """Yield the URLs that may be fetched, in order."""
@@ -42,22 +57,27 @@ class Matcher:
 
     def decide(self, url: str) -> Decision:
         """Give the verdict of `can_fetch` together with what led to it."""
-        path, name = self._reading.path_of(url), self._name
-        matches = self._document.matches(self._numbers, path + END)
-        rules = tuple([rule for rule, _ in matches])
-        first = self._document.groups[self._numbers[0]] if self._numbers else None
-        if path == self._reading.exempt_path:
-            return Decision(True, Reason.ROBOTS_TXT, path, None, first, name, rules)
-        if not matches:
-            reason = Reason.NO_GROUP if name is None else Reason.NO_MATCH
-            return Decision(True, reason, path, None, first, name)
-        rule, group = matches[0]
-        return Decision(rule.allow, Reason.RULE, path, rule, group, name, rules[1:])
+        document, name = self._document, self._name
+        path = document.reading.path_of(url)
+        if (sources := self._sources) is None:
+            sources = self._sources = document.sources(self._spans)
+        patterns = set(self._index.matching(path + END))
+        matches = sorted([match for pattern in patterns for match in sources.get(pattern, ())])
+        # One rule may be indexed in two forms.
+        rules = tuple({position: rule for _, position, rule, _ in matches}.values())
+        exempt = path + END == document.reading.exempt
+        if rules and not exempt:
+            rule, group = rules[0], matches[0][3]
+            return Decision(rule.allow, Reason.RULE, path, rule, group, name, rules[1:])
+        first = document.groups()[self._spans[0]] if self._spans else None
+        reason = Reason.ROBOTS_TXT if exempt else Reason.NO_MATCH if first else Reason.NO_GROUP
+        return Decision(True, reason, path, None, first, name, rules)
 
     @property
     def rules(self) -> tuple[Rule, ...]:
         """The rules of all the agent's groups, in file order."""
-        return tuple([rule for group in self._groups() for rule in group.rules])
+        groups = self._document.groups()
+        return tuple([rule for span in self._spans for rule in groups[span].rules])
 
     @property
     def crawl_delay(self) -> float | None:
@@ -77,14 +97,11 @@ class Matcher:
     def __repr__(self) -> str:
         return f"<Matcher for {'no group' if self._name is None else excerpt(self._name, 60)}>"
 
-    def _groups(self) -> list[Group]:
-        return [self._document.groups[number] for number in self._numbers]
-
     def _read_pace(self) -> _Pace:
         if self._pace is None:
-            values: dict[str | None, list[str]] = {}
-            for key, value in self._records_below():
-                values.setdefault(kind_of(key), []).append(value)
+            values: dict[str, list[str]] = {}
+            for kind, value in self._document.pace_lines(self._name, self._spans):
+                values.setdefault(kind, []).append(value)
             delays = map(read_delay, values.get("crawl-delay", ()))
             self._pace = (
                 next((delay for delay in delays if delay is not None), None),
@@ -92,16 +109,3 @@ class Matcher:
                 next(filter(None, map(read_window, values.get("visit-time", ()))), None),
             )
         return self._pace
-
-    def _records_below(self) -> Iterator[tuple[str, str]]:
-        """Yield the records that stand below the agent's name in its groups."""
-        data, bounds, grammar = self._document.data, self._document.bounds, self._reading.grammar
-        for number in self._numbers:
-            start, end = bounds[2 * number], bounds[2 * number + 1]
-            if not grammar.record.search(data, start, end):
-                continue
-            for found in grammar.agent.finditer(data, start, end):
-                if self._name in self._reading.names_in(decode(found[2]).strip(grammar.spaces)):
-                    for _, key, value in grammar.scan(grammar.record, data, found.end(), end, 0):
-                        yield key, value
-                    break

@@ -62,12 +62,24 @@ class Reason(Enum):
     NO_MATCH = "no-match"
     NO_GROUP = "no-group"
     ROBOTS_TXT = "robots-txt"
+    # These come from the fetch, not from a file.
+    NO_FILE = "no-file"
+    FORBIDDEN = "forbidden"
+    UNREACHABLE = "unreachable"
+
+    @property
+    def explanation(self) -> str:
+        return _BECAUSE[self]
 
 
 _BECAUSE = {
+    Reason.RULE: "a rule matches",
     Reason.NO_MATCH: "no rule matches",
     Reason.NO_GROUP: "no group applies to this agent",
     Reason.ROBOTS_TXT: "robots.txt itself may always be fetched",
+    Reason.NO_FILE: "the site has no robots.txt",
+    Reason.FORBIDDEN: "the site answered 401 or 403 for robots.txt",
+    Reason.UNREACHABLE: "robots.txt is unreachable and there is no earlier copy",
 }
 
 
@@ -98,4 +110,4 @@ class Decision:
         group = "" if self.agent is None else f" in the group for {excerpt(self.agent)}"
         if self.rule is not None:
             return f"{verdict} by line {self.rule.line} ({self.rule}){group}"
-        return f"{verdict}: {_BECAUSE[self.reason]}{group * (self.reason is Reason.NO_MATCH)}"
+        return f"{verdict}: {self.reason.explanation}{group * (self.reason is Reason.NO_MATCH)}"

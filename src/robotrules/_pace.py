@@ -8,8 +8,8 @@ from datetime import time
 from typing import Final
 
 _CLOCK: Final = r"([01]?[0-9]|2[0-3]|24(?=:?00)):?([0-5][0-9])"
-_WINDOW: Final = rf"{_CLOCK}(?:\s*+-\s*+|\s++){_CLOCK}(?:\s*+(?i:UTC|GMT))?"
-_RATE: Final = r"([0-9]{1,12})\s*+/\s*+([0-9]{1,12})(?:\s*+([smhdSMHD]))?(?:\s++(.+))?"
+_WINDOW: Final = rf"{_CLOCK}(?:[ \t]*+-[ \t]*+|[ \t]++){_CLOCK}(?:[ \t]*+(?i:UTC|GMT))?"
+_RATE: Final = r"([0-9]{1,12})[ \t]*+/[ \t]*+([0-9]{1,12})(?:[ \t]*+([smhdSMHD]))?(?:[ \t]++(.+))?"
 _SECONDS: Final = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 

@@ -1,13 +1,15 @@
 """What each dialect means, as the parts that the other stages call."""
 
-import re
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Final
 
 from . import _agents, _google, _index, _path, _tokenizer
 from ._dialect import Dialect
+
+MAX_BYTES: Final = 2 * 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,12 +18,12 @@ class Reading:
     max_bytes: int
     prepare: Callable[[bytes], bytes]
     grammar: _tokenizer.Grammar
-    names_in: Callable[[str], list[str]]
-    names_for: Callable[[_agents.Agent], Iterator[str]]
-    match_plain_url: Callable[[str], re.Match[str] | None]
+    names_in: Callable[[bytes], list[str]]
+    names_for: Callable[[_agents.Agent], list[str]]
     path_of: Callable[[str], str]
-    compile_rules: Callable[[list[bool], list[str]], _index.Compiled]
-    exempt_path: str | None = None
+    compile_rules: Callable[[Sequence[object], str], _index.Compiled]
+    exempt: str | None = None
+    """The path, with its END, that is always allowed."""
     keeps_empty_rules: bool = False
     blank_ends_group: bool = False
 
@@ -42,20 +44,18 @@ def reading_of(dialect: Dialect) -> Reading:
             grammar=_tokenizer.Grammar(forgiving=False),
             names_in=_google.names_in,
             names_for=_google.names_for,
-            match_plain_url=_google.match_plain_url,
             path_of=_google.path_of,
             compile_rules=_google.compile_rules,
             keeps_empty_rules=True,
         )
     return Reading(
         dialect,
-        max_bytes=2 * 1024 * 1024,
+        max_bytes=MAX_BYTES,
         prepare=lambda data: _tokenizer.prepare(data.removeprefix(BOM_UTF8)),
         grammar=_tokenizer.Grammar(forgiving=True),
         names_in=_agents.names_in,
         names_for=_agents.names_for,
-        match_plain_url=_path.match_plain_url,
         path_of=_path.path_of,
         compile_rules=_index.by_length,
-        exempt_path=_path.ROBOTS_TXT,
+        exempt=_path.ROBOTS_TXT + _path.END,
     )

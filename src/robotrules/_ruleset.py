@@ -4,8 +4,9 @@ from contextlib import suppress
 from typing import Final
 
 from ._agents import Agent, require_agent
-from ._builder import Document
+from ._builder import build_records, build_skipped
 from ._dialect import Dialect
+from ._document import Document
 from ._matcher import Matcher
 from ._model import Decision, Group, Record, SkippedLine
 from ._reading import reading_of
@@ -20,13 +21,14 @@ _LONGEST_REMEMBERED: Final = 1024
 class RuleSet:
     """A parsed robots.txt: immutable, equal by value, and safe to share between threads."""
 
-    __slots__ = ("_document", "_recent", "_records", "_skipped", "_truncated", "_url")
+    __slots__ = ("_document", "_groups", "_recent", "_records", "_skipped", "_truncated", "_url")
 
     def __init__(self, document: Document, truncated: bool = False, url: str | None = None) -> None:
         if not isinstance(document, Document):
             raise TypeError("a RuleSet comes from robotrules.parse(body)")
         self._document, self._truncated, self._url = document, truncated, url
         self._recent: dict[Agent, Matcher] = {}
+        self._groups: tuple[Group, ...] | None = None
         self._records: tuple[Record, ...] | None = None
         self._skipped: tuple[SkippedLine, ...] | None = None
 
@@ -51,7 +53,8 @@ class RuleSet:
         require_agent(agent)
         if fallback and (matcher := self._recent.get(agent)):
             return matcher
-        matcher = Matcher(self._document, self._document.choose(agent, fallback))
+        name, spans = self._document.choose(agent, fallback)
+        matcher = Matcher(self._document, name, spans)
         if fallback and len(str(agent)) <= _LONGEST_REMEMBERED:
             # This only saves choosing again; the compiled rules are kept per group.
             if len(self._recent) >= _REMEMBERED_AGENTS:
@@ -66,20 +69,23 @@ class RuleSet:
     @property
     def groups(self) -> tuple[Group, ...]:
         """The groups, in file order."""
-        return self._document.groups
+        if self._groups is None:
+            self._groups = tuple(self._document.groups().values())
+        return self._groups
 
     @property
     def records(self) -> tuple[Record, ...]:
         """Every `key: value` line that is no agent and no rule, in file order."""
         if self._records is None:
-            self._records = self._document.records()
+            self._records = build_records(self._document.data, self._document.reading)
         return self._records
 
     @property
     def skipped(self) -> tuple[SkippedLine, ...]:
         """The lines that could not be used, in file order."""
         if self._skipped is None:
-            self._skipped = self._document.skipped()
+            document, spans = self._document, self._document.outline().spans
+            self._skipped = build_skipped(document.data, document.reading, spans, self.records)
         return self._skipped
 
     @property
@@ -107,7 +113,7 @@ class RuleSet:
         return hash(self._value())
 
     def __repr__(self) -> str:
-        groups, note = len(self._document.bounds) // 2, ", truncated" * self.truncated
+        groups, note = len(self._document.outline().spans), ", truncated" * self.truncated
         return f"<RuleSet: {groups} groups, {self.dialect.value}{note}>"
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -141,20 +147,28 @@ def parse(
         raise TypeError(f"url must be a str or None, not {type(url).__name__}; pass str(url)")
     reading = reading_of(dialect)
     limit = reading.max_bytes if max_bytes is None else require_size(max_bytes)
-    # One byte past the limit shows whether anything was cut.
-    if isinstance(body, bytes | bytearray | memoryview):
-        data = bytes(body[: limit + 1])
-    elif isinstance(body, str):
-        data = encode(body[: limit + 1])[: limit + 1]
-    else:
-        raise TypeError(
-            f"body must be bytes or str, not {type(body).__name__}; pass the file's content, "
-            "such as path.read_bytes() or response.content"
-        )
+    data = read_bytes(body, limit + 1)  # one byte more shows whether anything was cut
     if truncated := len(data) > limit:
         data = data[: max(data.rfind(b"\n"), data.rfind(b"\r"), 0)]
         _warn_truncated(limit, url)
     return RuleSet(Document(reading.prepare(data), reading), truncated, url)
+
+
+def read_bytes(body: bytes | str, size: int) -> bytes:
+    if isinstance(body, (bytes, bytearray, memoryview)):
+        return bytes(body[:size])
+    if isinstance(body, str):
+        return encode(body[:size])[:size]
+    raise TypeError(
+        f"body must be bytes or str, not {type(body).__name__}; pass the file's content, "
+        "such as path.read_bytes() or response.content"
+    )
+
+
+def require_rules(rules: object) -> None:
+    if not isinstance(rules, RuleSet):
+        kind = type(rules).__name__
+        raise TypeError(f"expected a RuleSet, not {kind}; pass robotrules.parse(body)")
 
 
 def require_size(max_bytes: int) -> int:

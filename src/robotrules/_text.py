@@ -2,6 +2,8 @@
 
 import re
 
+_SPACE = "[\t\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]"
+
 
 def decode(data: bytes) -> str:
     """Read UTF-8. A byte that is not UTF-8 is kept, as a lone surrogate."""
@@ -10,9 +12,10 @@ def decode(data: bytes) -> str:
 
 def encode(text: str) -> bytes:
     """Undo `decode`. Surrogates that stand for no byte become U+FFFD."""
-    if not text.isascii():
-        text = re.sub("[\ud800-\udc7f\udd00-\udfff]", "\ufffd", text)
-    return text.encode("utf-8", "surrogateescape")
+    try:
+        return text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        return encode(re.sub("[\ud800-\udc7f\udd00-\udfff]", "\ufffd", text))
 
 
 def shorten(text: str, limit: int = 80) -> str:
@@ -21,6 +24,8 @@ def shorten(text: str, limit: int = 80) -> str:
 
 def printable(text: str) -> str:
     """Spell out what a terminal or a log would act on or hide."""
+    if "##" in text:  # CI runners obey "##[command]" and "##vso[command]" anywhere in a line
+        text = re.sub(r"##(?=\w*+\[)", r"#\\x23", text)
     return text if text.isprintable() else "".join(map(_spell, text))
 
 
@@ -33,3 +38,21 @@ def _spell(char: str) -> str:
     if "\udc80" <= char <= "\udcff":
         return f"\\x{ord(char) - 0xDC00:02x}"
     return char if char.isprintable() else ascii(char)[1:-1]
+
+
+def has_controls(text: str) -> bool:
+    return bool(re.search(r"[\0-\x1f\x7f-\x9f]", text))
+
+
+def tame(value: str) -> str:
+    """Percent-encode what another program might take for a line end or an escape."""
+    if value.isprintable():
+        return value
+    return "".join(
+        char if char.isprintable() or re.match(_SPACE, char) else percent_encode(char)
+        for char in value
+    )
+
+
+def percent_encode(text: str) -> str:
+    return "%" + encode(text).hex("%").upper()

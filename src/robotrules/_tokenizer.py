@@ -3,11 +3,13 @@
 `prepare` puts a LF before every line, and every expression starts with that LF. A search
 therefore hops from line to line, and finds one kind of line without Python looking at
 the others. No repeat gives back what it took, so the time is linear in the file.
-Each expression for a directive captures (key, value), both still to be trimmed.
+Each expression for a directive captures a key and an untrimmed value. Of a rule's key
+only the "a" of Allow is captured, and of an agent's nothing. An agent has a third group,
+which is set if the next line is plainly a rule.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Final
 
 from ._text import decode
@@ -38,6 +40,7 @@ _RECORD_KEYS: Final = {
 _match_record_key: Final = re.compile(
     "|".join(f"({key})" for key in _RECORD_KEYS.values()), re.IGNORECASE | re.ASCII
 ).match
+_search_lone_cr: Final = re.compile(rb"\r[^\n]").search
 _KINDS: Final = tuple(_RECORD_KEYS)
 
 
@@ -53,43 +56,73 @@ class Grammar:
         if forgiving:
             self.spaces = SPACES
             wide = b"|".join(space.encode() for space in self.spaces if not space.isascii())
-            pad += rb"(?:(?=[\xc2-\xe3])(?:(?:%b)%b)++|)" % (wide, pad)
+            pad += rb"(?:(?![\xc2-\xe3])|(?=[\xc2-\xe3])(?:(?:%b)%b)*+)" % (wide, pad)
             gap = rb"(?:[^ \t:#\n\xc2]|\xc2(?!\xa0))*+(?=(?:[ \t]|\xc2\xa0)++%b)"
             # In "Sitemap https://..." the colon belongs to the value.
             word = rb"(?:(?:[/*]|https?://)[^ \t#\n]*+|%b)" % word
             agent_keys += b"|user_agent"
-        pad = rb"(?>%b)" % pad
         end = pad + rb"(?![^#\n])"
         # A key runs up to the colon. A line of exactly two words needs none.
         rest = rb"(?:(?=:)|%b|[^:#\n]*+(?=:))" % (gap % (rb"(?!%b)%b%b" % (end, word, end)))
         agent = rb"(?:%b)%b" % (agent_keys, rest)
         rule = rb"(?:%b)%b" % (_RULE_KEYS, rest)
         known = rb"(?:%b)%b" % ("|".join(_RECORD_KEYS.values()).encode(), rest)
-        record = rb"(?!%b|%b)(?:%b|[a-z_][\w. -]*+%b(?=:(?!//)))" % (agent, rule, known, pad)
+        # An unknown key needs its colon. The first test spares tiny lines the others.
+        other = rb"[a-z_][\w. -]*+%b(?=:(?!//))" % pad
+        record = rb"(?=[^:\n]*+:|[^\n]{4})(?!%b|%b)(?:%b|%b)" % (agent, rule, known, other)
 
-        def line(key: bytes) -> re.Pattern[bytes]:
-            return re.compile(rb"\n%b(%b):?[ \t]*+([^#\n]*+)" % (pad, key), re.IGNORECASE)
-
-        self.agent = line(agent)
-        self.rule = line(rule)
-        self.record = line(record)
-        self.unreadable = line(rb"(?!%b|%b|%b|%b)" % (end, agent, rule, record))
+        # The usual spelling goes first, since it is quicker to match. Agents are sought in
+        # the whole file, so there the other lines should fail at once.
+        self.agent = re.compile(
+            rb"\n(?=[\t\v\f \x80-\xff]*+[Uu])(?:User-agent:|(?i:%b%b):?)()"
+            rb" ?([^#\n]*+)(?=(\nDisallow:)|)" % (pad, agent)
+        )
+        self.rule = re.compile(rb"\n(?:Disallow:|(?i:%b(?=(a)|d)%b):?) ?(.*)" % (pad, rule))
+        self.record = re.compile(rb"(?i)\n%b(%b):?(.*)" % (pad, record))
+        self.unreadable = re.compile(
+            rb"(?i)\n%b(?!%b|%b|%b|%b)()(.*)" % (pad, end, agent, rule, record)
+        )
         self.blank = re.compile(rb"\n%b(?=\n)" % pad)
 
     def scan(
         self, kind: re.Pattern[bytes], data: bytes, start: int, end: int, line: int
     ) -> Iterator[Token]:
         """Yield the lines of one kind in data[start:end], whose first line is `line`."""
+        spaces = self.spaces
         for found in kind.finditer(data, start, end):
-            line += data.count(b"\n", start, found.start())
-            start = found.start()
-            yield line, decode(found[1]).strip(self.spaces), decode(found[2]).strip(self.spaces)
+            previous, start = start, found.start()
+            line += data.count(b"\n", previous, start)
+            key, value = found.group(1, 2)
+            yield (
+                line,
+                decode(key).strip(spaces) if key else "",
+                decode(value).partition("#")[0].strip(spaces) if value else "",
+            )
+
+    def rules(
+        self, data: bytes, spans: Iterable[tuple[int, int]], keep_empty: bool
+    ) -> tuple[Sequence[object], str]:
+        """Return what `scan` finds for rules, but faster: the keys, and a line per pattern."""
+        keys, values = [], []
+        for start, end in spans:
+            for key, value in self.rule.findall(data, start, end):
+                if (value := value.strip()) or keep_empty:
+                    keys.append(key)
+                    values.append(value)
+        lines = decode(b"\n".join([*values, b""]))
+        if "#" not in lines and lines.isascii():
+            return keys, lines
+        patterns = [line.partition("#")[0].strip(self.spaces) for line in lines.split("\n")]
+        kept = [at for at in range(len(keys)) if patterns[at] or keep_empty]
+        return [keys[at] for at in kept], "".join([patterns[at] + "\n" for at in kept])
 
 
 def prepare(data: bytes) -> bytes:
     """Start every line with a LF, whichever of CR, LF and CRLF ended the one before."""
     if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if _search_lone_cr(data):
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        data = data.replace(b"\r", b"")
     return b"\n" + data
 
 

@@ -83,13 +83,19 @@ class Native(Ours):
             rules.allowed(path, AGENT)
 
 
-def time_file(parser, body, urls):
-    start = perf_counter()
-    rules = parser.parse(body)
-    parser.ask(rules, urls[:1])
-    middle = perf_counter()
-    parser.ask(rules, urls)
-    return middle - start, (perf_counter() - middle) / len(urls)
+def time_batch(parser, bodies, urls):
+    """Return for each file the seconds to the first answer, and per answer after that."""
+    cold, warm, parsed = [], [], []
+    for body, inputs in zip(bodies, urls, strict=True):
+        start = perf_counter()
+        parsed.append(parser.parse(body))
+        parser.ask(parsed[-1], inputs[:1])
+        cold.append(perf_counter() - start)
+    for rules, inputs in zip(parsed, urls, strict=True):
+        start = perf_counter()
+        parser.ask(rules, inputs)
+        warm.append((perf_counter() - start) / len(inputs))
+    return zip(cold, warm, strict=True)
 
 
 def held_per_file(parser, files, urls):
@@ -114,7 +120,7 @@ def import_time(module):
 def main():
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("files", help="a folder or zip of robots.txt files")
-    options.add_argument("--rounds", type=int, default=3, help="each file's best round counts")
+    options.add_argument("--rounds", type=int, default=5, help="each file's best round counts")
     options.add_argument("--quick", action="store_true", help="only can_fetch and Protego")
     args = options.parse_args()
     files = read_files(args.files)
@@ -125,12 +131,15 @@ def main():
         parsers += [Native()] if importlib.util.find_spec("fastrobots") else []
     gc.freeze()
 
-    # The parsers take turns on each file, so that a busy machine slows all alike.
+    # The parsers take turns on batches of files, so that a busy machine slows all alike.
     times = {parser: {name: [] for name in files} for parser in parsers}
-    for _ in range(args.rounds):
-        for name, body in files.items():
-            for parser in parsers:
-                times[parser][name].append(time_file(parser, body, parser.inputs(urls[name])))
+    batches = [list(files)[start : start + 50] for start in range(0, len(files), 50)]
+    for batch in batches * args.rounds:
+        for parser in parsers:
+            inputs = [parser.inputs(urls[name]) for name in batch]
+            runs = time_batch(parser, [files[name] for name in batch], inputs)
+            for name, run in zip(batch, runs, strict=True):
+                times[parser][name].append(run)
 
     print(f"{len(files)} files, Python {platform.python_version()}; ratios are to Protego")
     base = None
