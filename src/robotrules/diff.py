@@ -1,0 +1,137 @@
+"""What an edit to a robots.txt changes, proved over all paths."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ._agents import ANY
+from ._matcher import Matcher
+from ._model import Decision
+from ._proof import BUDGET, Prover, Side, TooComplexError, as_url
+from ._ruleset import RuleSet, require_rules
+from ._statements import TRAINING_GROUP, file_wide, stated_in
+from ._text import tame
+from ._tokenizer import kind_of
+
+__all__ = ["Change", "Diff", "RecordChange", "diff"]
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """An example of the paths that one pair of rules decides in opposite ways."""
+
+    agent: str
+    """A name from either file, in lower case, or "*" for all other agents."""
+    path: str
+    before: Decision
+    after: Decision
+
+
+@dataclass(frozen=True, slots=True)
+class RecordChange:
+    """A delay, sitemap or other setting that differs. None stands for an absent value."""
+
+    key: str
+    agent: str | None
+    """None for what belongs to the whole file."""
+    before: object
+    after: object
+
+
+@dataclass(frozen=True, slots=True)
+class Diff:
+    changes: tuple[Change, ...]
+    record_changes: tuple[RecordChange, ...]
+    complete: bool
+    """False if the budget ran out: what is listed is true, but there may be more."""
+
+
+def diff(old: RuleSet, new: RuleSet, *, budget: int = BUDGET) -> Diff:
+    """Compare two files for every agent. A step of `budget` takes about a microsecond."""
+    require_rules(old)
+    require_rules(new)
+    comparison = _Comparison(old, new, Prover(budget))
+    changes: list[Change] = []
+    record_changes = list(comparison.file_records())
+    names = dict.fromkeys([ANY, *old._document.outline().names, *new._document.outline().names])
+    try:
+        for name in filter(None, names):
+            # No other group stands in for this one.
+            bots = [
+                rules.for_agent((name,), fallback=False)
+                if name == TRAINING_GROUP
+                else rules.for_agent(name)
+                for rules in (old, new)
+            ]
+            record_changes += comparison.agent_records(name, *bots)
+            for change in comparison.changes(name, *bots):
+                changes.append(change)
+    except TooComplexError:
+        return Diff(tuple(changes), tuple(record_changes), complete=False)
+    return Diff(tuple(changes), tuple(record_changes), complete=True)
+
+
+class _Comparison:
+    def __init__(self, old: RuleSet, new: RuleSet, prover: Prover) -> None:
+        self._files, self._prover = (old, new), prover
+        self._paths: dict[tuple[Side, Side], list[str]] = {}
+        self._kinds = {kind_of(record.key) for record in (*old.records, *new.records)}
+        self._stated: dict[Side, dict[str | None, set[str]]] = {}
+
+    def changes(self, name: str, old: Matcher, new: Matcher) -> Iterator[Change]:
+        sides = self._prover.side(old), self._prover.side(new)
+        paths, seen = [], set()
+        for path in (
+            self._paths[sides] if sides in self._paths else self._prover.disagreements(*sides)
+        ):
+            before, after = old.decide(as_url(path)), new.decide(as_url(path))
+            self._prover.spend(60 + 3 * (len(before.overruled) + len(after.overruled)))
+            for side in sides:
+                self._prover.charge(side, path)
+            if before.allowed == after.allowed:
+                raise AssertionError(f"the matcher does not confirm a change at {path!r}")
+            if (rules := (before.rule, after.rule)) not in seen:
+                seen.add(rules)
+                paths.append(path)
+                yield Change(name, path, before, after)
+        self._paths[sides] = paths
+
+    def file_records(self) -> Iterator[RecordChange]:
+        for kind in ("sitemap", "host", "clean-param", "license"):
+            before, after = (
+                set(map(tame, rules.sitemaps if kind == "sitemap" else file_wide(rules, kind)))
+                for rules in self._files
+            )
+            yield from _added_and_removed(kind, None, before, after)
+
+    def agent_records(self, name: str, old: Matcher, new: Matcher) -> Iterator[RecordChange]:
+        if self._kinds & {"crawl-delay", "request-rate", "visit-time"}:
+            for bot in (old, new):
+                self._prover.spend(20 + 4 * len(bot._document.pace_lines(bot._name, bot._spans)))
+            if old.crawl_delay != new.crawl_delay:
+                yield RecordChange("crawl-delay", name, old.crawl_delay, new.crawl_delay)
+            if set(old.request_rates) != set(new.request_rates):
+                yield RecordChange(
+                    "request-rate", name, old.request_rates or None, new.request_rates or None
+                )
+            if old.visit_time != new.visit_time:
+                yield RecordChange("visit-time", name, old.visit_time, new.visit_time)
+        if name == TRAINING_GROUP and old._name != new._name:
+            yield RecordChange("user-agent", None, old._name, new._name)
+        if self._kinds & {"content-usage", "content-signal", "license"}:
+            before, after = self._stated_for(old), self._stated_for(new)
+            for kind in ("content-usage", "content-signal", "license"):
+                values = before.get(kind, set()), after.get(kind, set())
+                self._prover.spend(len(values[0]) + len(values[1]) + 5 * len(values[0] ^ values[1]))
+                yield from _added_and_removed(kind, name, *values)
+
+    def _stated_for(self, bot: Matcher) -> dict[str | None, set[str]]:
+        if (side := self._prover.side(bot)) not in self._stated:
+            self._stated[side] = stated_in(bot)
+        return self._stated[side]
+
+
+def _added_and_removed(
+    key: str, agent: str | None, before: set[str], after: set[str]
+) -> Iterator[RecordChange]:
+    yield from (RecordChange(key, agent, value, None) for value in sorted(before - after))
+    yield from (RecordChange(key, agent, None, value) for value in sorted(after - before))

@@ -1,0 +1,168 @@
+import re
+import string
+from itertools import product
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from strategies import messy_files, rule_lists, star_group
+
+from robotrules import Dialect, parse
+from robotrules.audit import access
+from robotrules.diff import RecordChange, diff
+
+ALPHABETS = [
+    ["a", "b", "/"],
+    ["/", ".", "?"],
+    ["%", "2", "F", "%2F"],
+    ["%C3%A9", "%C3", "a", "%2A"],
+]
+dialects = st.sampled_from(Dialect)
+
+
+def normal_urls(alphabet):
+    paths = {"/" + "".join(word) for n in range(5) for word in product([*alphabet, "z"], repeat=n)}
+    return [
+        "http://h" + path for path in paths if parse("").decide("a", "http://h" + path).path == path
+    ]
+
+
+URLS = [normal_urls(alphabet) for alphabet in ALPHABETS]
+
+
+@st.composite
+def edits(draw):
+    number = draw(st.integers(0, len(ALPHABETS) - 1))
+    lists = rule_lists(ALPHABETS[number], max_size=4)
+    shared = draw(lists)
+    old, new = (draw(st.permutations(shared + draw(lists)[:2])) for _ in range(2))
+    return star_group(old), star_group(new), URLS[number]
+
+
+@given(edits(), dialects, dialects)
+def test_diff_agrees_with_brute_force(edit, old_dialect, new_dialect):
+    old, new, urls = edit
+    old, new = parse(old, dialect=old_dialect), parse(new, dialect=new_dialect)
+    result = diff(old, new)
+    assert result.complete
+    for change in result.changes:
+        url = "http://h" + change.path
+        assert parse("").decide("a", url).path == change.path
+        assert (change.before, change.after) == (old.decide("a", url), new.decide("a", url))
+        assert change.before.allowed != change.after.allowed
+    directions = {
+        new.can_fetch("a", u) for u in urls if old.can_fetch("a", u) != new.can_fetch("a", u)
+    }
+    assert directions <= {change.after.allowed for change in result.changes}
+
+
+@given(edits(), dialects)
+def test_access_agrees_with_brute_force(edit, dialect):
+    body, _, urls = edit
+    rules = parse(body, dialect=dialect)
+    # The rules' own shapes reach deeper than the short paths do.
+    for rule, query in product(rules.groups[0].rules, ["z", "z?z"]):
+        pattern = rule.pattern.removesuffix("$") if "$" in rule.pattern else rule.pattern + "z"
+        for path in {
+            "/" + pattern.replace("*", query).removeprefix("/"),
+            "/" + pattern[1:].replace("*", query).removeprefix("/"),
+        }:
+            if parse("").decide("a", "http://h" + path).path == path:
+                urls = [*urls, "http://h" + path]
+    verdicts = {rules.can_fetch("a", url) for url in urls}
+    assert access(rules, "a") == (
+        "partial" if len(verdicts) == 2 else "open" if True in verdicts else "blocked"
+    )
+
+
+@given(messy_files, messy_files)
+def test_every_agent_is_covered(old, new):
+    old, new = parse(old), parse(new)
+    changed = {change.agent for change in diff(old, new).changes}
+    for agent, path in product(["a", "a-b", "a-b-c", "b", "z"], ["/", "/a", "/b", "/ab", "//"]):
+        before, after = (rules.decide(agent, "http://h" + path) for rules in (old, new))
+        if before.allowed != after.allowed:
+            assert (
+                max(before.agent or "*", after.agent or "*", key=lambda n: (n != "*", len(n)))
+                in changed
+            )
+
+
+def changes(old, new):
+    result = diff(*(parse("User-agent: *\n" + rules.replace("; ", "\n")) for rules in (old, new)))
+    assert result.complete
+    return [(change.path, change.after.allowed) for change in result.changes]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("Disallow: /a/", "Disallow: /; Allow: /$", [("/x", False)]),
+        ("Disallow: /a; Disallow: /b", "# hi; Disallow: /b; Disallow: /a/c; Disallow: /%61*", []),
+        ("Disallow: /", "Disallow: *", []),
+        ("", "Disallow: /robots.txt$", []),
+        ("", "Disallow: /../", []),
+        ("", "Disallow: /*/../", [("/x?x/../", False)]),
+        (
+            "",
+            "Disallow: */draft",
+            [
+                ("/x/draft", False),
+            ],
+        ),
+    ],
+)
+def test_edits(old, new, expected):
+    assert changes(old, new) == expected
+
+
+def test_a_change_is_found_where_only_overlapping_pieces_show_it():
+    old = "Allow: /*ab*; Disallow: /*b*b*****"
+    assert ("/xabc", False) in changes(old, old + "; Disallow: /*bc**")
+
+
+def test_a_change_is_found_when_the_patterns_use_every_character():
+    chars = [c for c in string.printable if re.match(r"[\w.~!&'()+,/:;=?@\[\]%-]", c)]
+    listed = "Disallow: /$; " + "; ".join(f"Disallow: /{char}" for char in chars)
+    assert changes("Disallow: /", listed) == []
+    assert changes("Disallow: /", listed.replace("Disallow: /7; ", "")) == [("/7", True)]
+
+
+def test_an_agent_that_gains_a_group_is_compared_with_the_one_it_had():
+    old = "User-agent: Googlebot\nDisallow: /a\n"
+    (change,) = diff(parse(old), parse(old + "User-agent: Googlebot-News\nAllow: /")).changes
+    assert (change.agent, change.path, change.before.rule.line) == ("googlebot-news", "/a", 2)
+
+
+def test_records_are_compared_by_meaning():
+    old = "User-agent: *\nCrawl-delay: 1\nContent-Signal: search=yes,ai-train=no\n"
+    old += "Sitemap: /a\nSitemap: /b"
+    same = "Sitemap: /b\nSitemap: /a\n"
+    same += "User-agent: *\nContent-Signal: ai-train=no, search=yes\nCrawl-delay: 1.0"
+    assert diff(parse(old), parse(same)).record_changes == ()
+    new = "User-agent: *\nCrawl-delay: 2\nContent-Signal: search=yes,ai-train=yes\nSitemap: /a"
+    assert diff(parse(old), parse(new)).record_changes == (
+        RecordChange("sitemap", None, "/b", None),
+        RecordChange("crawl-delay", "*", 1, 2),
+        RecordChange("content-signal", "*", "ai-train=no", None),
+        RecordChange("content-signal", "*", None, "ai-train=yes"),
+    )
+
+
+def test_the_star_group_does_not_hide_a_new_training_group():
+    old = "User-agent: *\nDisallow: /\n"
+    result = diff(parse(old), parse(old + "User-agent: __usage_ai-training\nDisallow: /"))
+    assert [change.agent for change in result.changes] == ["__usage_ai-training"]
+    assert result.record_changes == (RecordChange("user-agent", None, None, "__usage_ai-training"),)
+
+
+def test_past_the_budget_the_result_says_so_and_keeps_what_it_found():
+    new = parse(star_group([(False, f"/{number}/") for number in range(100)]))
+    result = diff(parse(""), new, budget=6000)
+    assert not result.complete
+    assert 0 < len(result.changes) < 100
+
+
+def test_a_body_in_place_of_a_rule_set_names_the_fix():
+    with pytest.raises(TypeError, match="parse"):
+        diff("User-agent: *", parse(""))
