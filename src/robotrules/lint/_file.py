@@ -1,0 +1,106 @@
+"""The file under inspection, in the views that the checks share."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from .._body import is_html, is_utf16
+from .._dialect import Dialect
+from .._document import Document
+from .._model import Record, Rule
+from .._proof import Prover, Side
+from .._reading import MAX_BYTES, reading_of
+from .._ruleset import RuleSet, parse, read_bytes
+from .._text import encode, excerpt, printable
+from .._tokenizer import kind_of
+from ._finding import CHECKS, Finding, Severity
+
+
+class Hit(NamedTuple):
+    """A line that a check objects to. A check's hits with one `cause` make one finding."""
+
+    line: int
+    message: str
+    at: str = ""
+    """The text on the line to point at."""
+    cause: object = None
+    severity: Severity | None = None
+
+
+class File:
+    def __init__(self, body: bytes | str) -> None:
+        self.rules = parse(body)
+        self.body = read_bytes(body, MAX_BYTES + 1)
+        self.document = self.rules._document
+        self.lines = self.document.lines()
+        self.prover = Prover()
+        self.compared: set[tuple[Side, Side]] = set()
+        self.is_utf16, self.is_html = is_utf16(self.body), is_html(self.body)
+        # Every line of a page is wrong, for one cause.
+        self.is_robots_txt = not self.is_utf16 and not (self.is_html and not self.rules.groups)
+
+    def read_as(self, dialect: Dialect) -> RuleSet:
+        """The same bytes in another dialect, whatever its size limit."""
+        reading = reading_of(dialect)
+        return RuleSet(Document(reading.prepare(self.document.data[1:]), reading))
+
+    @cached_property
+    def all_rules(self) -> list[Rule]:
+        return [rule for group in self.rules.groups for rule in group.rules]
+
+    @cached_property
+    def agents(self) -> dict[int, str]:
+        """The value of each User-agent line, by line number."""
+        grammar, data = self.document.reading.grammar, self.document.data
+        return {n: value for n, _, value in grammar.scan(grammar.agent, data, 0, len(data), 1)}
+
+    def names_on(self, line: int) -> list[str]:
+        value = self.agents.get(line)
+        return self.document.reading.names_in(encode(value)) if value else []
+
+    @cached_property
+    def distinct_names(self) -> list[str]:
+        """One name for each set of groups that some agent obeys, `*` first."""
+        names = self.document.outline().names
+        first: dict[tuple[int, ...], str] = {}
+        for name in sorted(names, key=lambda name: name != "*"):
+            first.setdefault(tuple(names[name]), name)
+        return list(first.values())
+
+    def records(self, kind: str | None) -> list[Record]:
+        return self._records.get(kind, [])
+
+    @cached_property
+    def _records(self) -> dict[str | None, list[Record]]:
+        kinds: dict[str | None, list[Record]] = {}
+        for record in self.rules.records:
+            kinds.setdefault(kind_of(record.key), []).append(record)
+        return kinds
+
+    def findings(self, name: str, hits: Iterable[Hit]) -> Iterator[Finding]:
+        causes: dict[object, dict[int, Hit]] = {}
+        for hit in hits:
+            causes.setdefault((hit.cause, hit.severity), {}).setdefault(hit.line, hit)
+        check = CHECKS[name]
+        for by_line in causes.values():
+            line, *others = sorted(by_line)
+            hit, text = by_line[line], "" if self.is_utf16 else self.lines[line]
+            more = f" (and {len(others)} more line{'s' * (len(others) > 1)})" if others else ""
+            yield Finding(
+                check.code,
+                name,
+                hit.severity or check.severity,
+                line,
+                max(text.find(hit.at), 0) + 1,
+                printable(hit.message + more),
+                excerpt(text),
+                check.help,
+                tuple(others),
+            )
+
+
+Finders = dict[str, Callable[[File], Iterable[Hit]]]
+
+
+def quote(text: str) -> str:
+    return f"'{excerpt(text, 60)}'"
