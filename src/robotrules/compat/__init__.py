@@ -1,0 +1,1 @@
+"""The interfaces of urllib.robotparser, Protego and Scrapy, with our verdicts."""

@@ -1,0 +1,126 @@
+"""The client for asyncio."""
+
+import asyncio
+import inspect
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+from typing import TYPE_CHECKING, Self
+
+from .._agents import Agent
+from .._model import Decision
+from .._origin import origin_of
+from .._path import ROBOTS_TXT
+from ._base import BaseRobots
+from ._cache import MAX_DELAY, MAX_ORIGINS
+from ._policy import Outcome, Policy
+
+if TYPE_CHECKING:
+    import httpx
+
+    from ._transfer import Transfer
+
+
+class AsyncRobots(BaseRobots):
+    """`Robots` for the tasks of one event loop."""
+
+    def __init__(
+        self,
+        agent: Agent,
+        *,
+        user_agent: str | None = None,
+        client: "httpx.AsyncClient | None" = None,
+        policy: Policy | None = None,
+        timeout: float = 10.0,
+        allow_redirect: Callable[[str], bool | Awaitable[bool]] | None = None,
+        max_origins: int = MAX_ORIGINS,
+        max_delay: float = MAX_DELAY,
+        clock: Callable[[], float] = time.time,
+        sleep: Callable[[float], Awaitable[object]] = asyncio.sleep,
+    ) -> None:
+        from ._transfer import client_options, httpx  # says how to install httpx
+
+        super().__init__(agent, user_agent, policy, timeout, max_origins, max_delay, clock)
+        if isinstance(client, httpx.Client):
+            raise TypeError("AsyncRobots takes an httpx.AsyncClient; use Robots for this one")
+        self._client, self._owns_client = (
+            client or httpx.AsyncClient(**client_options()),
+            not client,
+        )
+        self._allow_redirect, self._sleep = allow_redirect, sleep
+        self._flights: dict[str, asyncio.Task[Outcome]] = {}
+
+    async def can_fetch(self, url: str) -> bool:
+        return (await self.outcome(url)).rules.can_fetch(self._agent, url)
+
+    async def decide(self, url: str) -> Decision:
+        return (await self.outcome(url)).decide(self._agent, url)
+
+    async def crawl_delay(self, url: str) -> float | None:
+        return (await self.outcome(url)).rules.crawl_delay(self._agent)
+
+    async def sitemaps(self, url: str) -> tuple[str, ...]:
+        return (await self.outcome(url)).rules.sitemaps
+
+    async def wait(self, url: str) -> None:
+        """Sleep until the origin's Crawl-delay and Request-rate permit another request."""
+        if seconds := self._take_turn(url, await self.outcome(url)):
+            await self._sleep(seconds)
+
+    async def outcome(self, url: str) -> Outcome:
+        """Return the origin's rules and how their fetch went, fetching if need be."""
+        origin = origin_of(url)
+        if fresh := self._fresh(origin):
+            return fresh
+        if origin not in self._flights:
+            self._flights[origin] = flight = asyncio.create_task(self._refresh(origin))
+            flight.add_done_callback(lambda _: self._flights.pop(origin))
+        # The fetch is a task of its own, so that cancelling a waiter leaves it running.
+        return await asyncio.shield(self._flights[origin])
+
+    async def aclose(self) -> None:
+        """End the fetches under way, and close the HTTP client unless it is the caller's."""
+        flights = list(self._flights.values())
+        for flight in flights:
+            flight.cancel()
+        await asyncio.gather(*flights, return_exceptions=True)
+        if self._owns_client:
+            await self._client.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def _refresh(self, origin: str) -> Outcome:
+        from ._transfer import FAILURES
+
+        transfer, previous = self._transfer(origin + ROBOTS_TXT), self._cache.get(origin)
+        try:
+            async with asyncio.timeout(self._timeout):
+                await self._download(transfer)
+            outcome = transfer.outcome(self._clock(), previous, None)
+        except FAILURES as failure:
+            outcome = transfer.outcome(self._clock(), previous, failure)
+        self._cache.put(origin, outcome)
+        return outcome
+
+    async def _download(self, transfer: "Transfer") -> None:
+        while True:
+            async with aclosing(
+                await self._client.send(**transfer.request(self._client))
+            ) as response:
+                target = transfer.receive(response)
+                if transfer.wants_body(response):
+                    async for chunk in response.aiter_raw():
+                        if not transfer.feed(chunk):
+                            return
+                    transfer.finish(response)
+            if not target:
+                return
+            allowed = self._allow_redirect(target) if self._allow_redirect else True
+            if not (await allowed if inspect.isawaitable(allowed) else allowed):
+                transfer.refuse(target)
+                return
+            transfer.follow(target)

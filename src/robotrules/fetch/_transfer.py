@@ -1,0 +1,121 @@
+"""One fetch, as the steps that the sync and the async client share."""
+
+import re
+import zlib
+from dataclasses import replace
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+from typing import Any, Final
+
+from .._origin import origin_of
+from .._text import excerpt
+from ._policy import Outcome, Policy
+
+try:
+    import httpx
+except ImportError as error:
+    raise ImportError(
+        "fetching needs httpx: install robotrules with its http extra, as in "
+        'pip install ".[http]" in a clone'
+    ) from error
+
+__all__ = ["FAILURES", "Transfer", "client_options", "httpx"]
+
+# InvalidURL and UnicodeError come from a Location that httpx cannot take.
+FAILURES: Final = (httpx.HTTPError, httpx.InvalidURL, UnicodeError, OSError, zlib.error)
+
+
+def client_options() -> dict[str, Any]:
+    return {
+        # With a limit, slow origins would keep the others from connecting.
+        "limits": httpx.Limits(max_connections=None, max_keepalive_connections=0),
+        "cookies": CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+    }
+
+
+class Transfer:
+    def __init__(self, url: str, user_agent: str, policy: Policy, timeout: float) -> None:
+        self._user_agent, self._policy, self._timeout = user_agent, policy, timeout
+        self._urls = [url]
+        self._status: int | None = None
+        self._headers: dict[str, str] = {}
+        self._error: str | None = None
+        self._inflater: zlib._Decompress | None = None
+        self.body = bytearray()
+
+    def request(self, client: httpx.Client | httpx.AsyncClient) -> dict[str, Any]:
+        """Return the arguments of `client.send` for the next hop."""
+        url, headers = self._urls[-1], {"User-Agent": self._user_agent, "Accept-Encoding": "gzip"}
+        options: dict[str, Any] = {"stream": True, "follow_redirects": False}
+        if origin_of(url) == origin_of(self._urls[0]):
+            request = client.build_request("GET", url, headers=headers)
+        else:
+            # None of the client's own headers, cookies or credentials go to another origin.
+            request = httpx.Request("GET", url, headers={"Accept": "*/*", **headers})
+            options["auth"] = None
+        request.extensions["timeout"] = httpx.Timeout(self._timeout).as_dict()
+        return {"request": request, **options}
+
+    def receive(self, response: httpx.Response) -> str | None:
+        """Take a response's head, and return the redirect to follow, if any."""
+        self._status, self._headers = response.status_code, dict(response.headers)
+        target = self._policy.redirect(self._urls, self._status, self._headers)
+        if response.has_redirect_location and not target:
+            self.refuse(response.headers["location"])
+        return target
+
+    def follow(self, target: str) -> None:
+        self._urls.append(target)
+
+    def refuse(self, target: str) -> None:
+        self._error = f"the redirect to {excerpt(target)} was not followed"
+
+    def wants_body(self, response: httpx.Response) -> bool:
+        if not response.is_success:
+            return False
+        if response.is_stream_consumed:  # by a mock transport, or by the caller's event hook
+            self.body += response.content[: self._policy.read_limit]
+            return False
+        coding = response.headers.get("content-encoding", "").lower()
+        if coding in ("gzip", "x-gzip", "deflate"):
+            self._inflater = _inflater()
+        elif re.search(r"gzip|deflate|\bbr\b|zstd|compress", coding):
+            raise httpx.DecodingError(f"the body is encoded as {coding}, which was not asked for")
+        return True
+
+    def feed(self, chunk: bytes) -> bool:
+        """Add raw bytes to the body, and tell whether more are wanted.
+
+        httpx would inflate each chunk whole, a thousandfold or more.
+        """
+        while chunk and (room := self._policy.read_limit - len(self.body)):
+            if self._inflater is None:
+                self.body += chunk[:room]
+                break
+            if self._inflater.eof:
+                if not chunk.startswith(b"\x1f"):
+                    return False  # padding, not another gzip member
+                self._inflater = _inflater()
+            self.body += self._inflater.decompress(chunk, room)
+            chunk = self._inflater.unused_data
+        return len(self.body) < self._policy.read_limit
+
+    def finish(self, response: httpx.Response) -> None:
+        if self._inflater and not self._inflater.eof and response.num_bytes_downloaded:
+            raise httpx.DecodingError("the compressed body is cut short")
+
+    def outcome(self, now: float, previous: Outcome | None, failure: Exception | None) -> Outcome:
+        if failure is None:
+            body, url, error = bytes(self.body), self._urls[-1], self._error
+            outcome = self._policy.evaluate(
+                self._status, self._headers, body, now, previous=previous, url=url
+            )
+        else:
+            outcome = self._policy.evaluate(None, {}, b"", now, previous=previous)
+            error = excerpt(f"{type(failure).__name__}: {failure}", 200)
+            if isinstance(failure, TimeoutError | httpx.TimeoutException):
+                error = f"no whole answer within {self._timeout:g} s"
+        return replace(outcome, redirects=tuple(self._urls[1:]), error=error)
+
+
+def _inflater() -> "zlib._Decompress":
+    return zlib.decompressobj(32 + zlib.MAX_WBITS)  # takes a gzip or a zlib header

@@ -1,0 +1,66 @@
+"""Real HTTP servers on loopback."""
+
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Event, Thread
+
+
+def reply(status=200, body=b"", **headers):
+    def send(handler):
+        handler.send_response(status)
+        for name, value in {"Content_Length": len(body), **headers}.items():
+            if value is not None:
+                handler.send_header(name.replace("_", "-"), value)
+        handler.end_headers()
+        handler.wfile.write(body)
+
+    return send
+
+
+def moved(location, **headers):
+    return reply(301, Location=location, **headers)
+
+
+def drip(start, piece, pause):
+    """Send `start`, then `piece` again and again until the client or the server stops."""
+
+    def send(handler):
+        try:
+            handler.wfile.write(start)
+            while not handler.server.stopped.wait(pause):
+                handler.wfile.write(piece)
+        finally:
+            handler.server.hung_up.set()
+
+    return send
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append((self.path, self.headers))
+        route = self.server.routes.get(self.path, reply(404))
+        with suppress(OSError):
+            (reply(200, route) if isinstance(route, bytes) else route)(self)
+
+    def log_message(self, *_):
+        pass
+
+
+class Site(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def __init__(self, routes):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.routes, self.requests = routes, []
+        self.stopped, self.hung_up = Event(), Event()
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    @property
+    def paths(self):
+        return [path for path, _ in self.requests]
+
+    def __exit__(self, *_):
+        self.stopped.set()
+        self.shutdown()
+        self.server_close()

@@ -1,0 +1,120 @@
+import inspect
+import urllib.robotparser
+from http.client import IncompleteRead
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from servers import drip, reply
+
+from robotrules.compat.protego import Protego
+from robotrules.compat.urllib import RobotFileParser
+
+BODY = """\
+User-agent: *
+Crawl-delay: 5
+Request-rate: 3/20
+Visit-time: 0600-0845
+Disallow: /a
+
+User-agent: bot
+Disallow: /
+
+Host: example.com
+Sitemap: https://example.com/s.xml
+"""
+URLS = [
+    "https://example.com/a",
+    "/a",
+    "/b",
+    "a",
+    "",
+    "?a",
+    "//example.com/a",
+    "example.com/a",
+    "x:/a",
+]
+
+
+def parameters(cls):
+    return {
+        name: [p.name for p in inspect.signature(member).parameters.values()]
+        if callable(member)
+        else None
+        for name, member in inspect.getmembers(cls)
+        if not name.startswith("_")
+    }
+
+
+def loaded(cls):
+    parser = cls()
+    parser.parse(BODY.splitlines(keepends=True))
+    return parser
+
+
+def test_urllib_answers_as_the_original():
+    ours, theirs = loaded(RobotFileParser), loaded(urllib.robotparser.RobotFileParser)
+    assert parameters(type(theirs)).items() <= parameters(type(ours)).items()
+    for agent in ("a", "bot"):
+        assert [ours.can_fetch(agent, u) for u in URLS] == [
+            theirs.can_fetch(agent, u) for u in URLS
+        ]
+        for method in ("crawl_delay", "request_rate"):
+            assert repr(getattr(ours, method)(agent)) == repr(getattr(theirs, method)(agent))
+    assert ours.site_maps() == theirs.site_maps()
+    assert ours.mtime() > 0
+    assert "Disallow: /a" in str(ours)
+
+
+def test_protego_answers_as_the_original():
+    theirs = pytest.importorskip("protego").Protego.parse(BODY)
+    ours = Protego.parse(BODY)
+    assert parameters(type(theirs)) == parameters(type(ours))
+    for agent in ("a", "bot"):
+        assert [ours.can_fetch(u, agent) for u in URLS] == [
+            theirs.can_fetch(u, agent) for u in URLS
+        ]
+        for method in ("crawl_delay", "request_rate", "visit_time"):
+            assert repr(getattr(ours, method)(agent)) == repr(getattr(theirs, method)(agent))
+    assert (next(ours.sitemaps), ours.preferred_host) == (
+        next(theirs.sitemaps),
+        theirs.preferred_host,
+    )
+
+
+@given(st.text(st.characters()) | st.text("/:[?#a \n"))
+def test_no_url_raises(url):
+    assert Protego.parse("").can_fetch(url, "a")
+    assert not Protego.parse("User-agent: *\nDisallow: *").can_fetch(url, "a")
+    assert loaded(RobotFileParser).can_fetch("a", url) in (True, False)
+
+
+@pytest.mark.parametrize("start", ["/b", "b", "https://example.com/b"])
+def test_an_over_long_url_is_disallowed(start):
+    assert not Protego.parse("").can_fetch(start + "b" * 40_000, "a")
+    assert not loaded(RobotFileParser).can_fetch("a", start + "b" * 40_000)
+
+
+@pytest.mark.parametrize(
+    ("status", "verdicts"),
+    [(200, "NY"), (401, "NN"), (403, "NN"), (404, "YY"), (429, "NN"), (503, "NN")],
+)
+def test_urllib_read(serve, status, verdicts):
+    site = serve({"/robots.txt": reply(status, b"# \xe9\n" + BODY.encode())})
+    parser = RobotFileParser(site.url + "/robots.txt", user_agent="MyBot")
+    assert not parser.can_fetch("a", "/b")
+    parser.read()
+    assert "".join("NY"[parser.can_fetch("a", path)] for path in ("/a", "/b")) == verdicts
+    assert site.requests[0][1]["User-Agent"] == "MyBot"
+
+
+@pytest.mark.parametrize(
+    ("route", "error"),
+    [
+        (reply(200, b"User-agent: *", Content_Length=99), IncompleteRead),
+        (drip(b"HTTP/1.1 200 OK\r\n\r\n", b"#", 0.02), TimeoutError),
+    ],
+)
+def test_urllib_read_takes_no_part_for_the_whole(serve, route, error):
+    with pytest.raises(error):
+        RobotFileParser(serve({"/": route}).url, timeout=0.3).read()
