@@ -1,10 +1,14 @@
+import io
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
-
 from corpus import read_files
+from hypothesis import HealthCheck, settings
+from servers import Site
+
+from robotrules.cli import main
 
 settings.register_profile(
     "seeded",
@@ -15,6 +19,7 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+os.environ["no_proxy"] = "*"  # every server here is on loopback
 
 
 @pytest.fixture(scope="session")
@@ -27,3 +32,24 @@ def data():
 @pytest.fixture(scope="session")
 def real_files(data):
     return read_files(data / "real-files.zip")
+
+
+@pytest.fixture
+def serve():
+    """Start loopback servers: serve({"/robots.txt": reply})."""
+    with ExitStack() as stack:
+        yield lambda routes: stack.enter_context(Site(routes))
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    """Run the command in an empty folder, and return its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*argv, stdin=b"", **files):
+        for name, body in files.items():
+            Path(f"{name}.txt").write_bytes(body if isinstance(body, bytes) else body.encode())
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        return (main([str(arg) for arg in argv]), *capsys.readouterr())
+
+    return run

@@ -1,9 +1,9 @@
 """The worked examples of RFC 9309 and of Google's documentation."""
 
 import pytest
+from strategies import star_group
 
 from robotrules import Dialect, parse
-from strategies import star_group
 
 BOTH = pytest.mark.parametrize("dialect", [Dialect.STANDARD, Dialect.GOOGLE])
 

@@ -1,0 +1,109 @@
+"""A SOURCE is a file, `-` for standard input, or a URL."""
+
+import argparse
+import io
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from .._body import is_html, is_utf16
+from .._dialect import Dialect
+from .._model import Reason
+from .._origin import origin_of, robots_url
+from .._path import MAX_URL, ROBOTS_TXT
+from .._reading import MAX_BYTES
+from .._ruleset import RuleSet, parse
+from ._output import warn
+
+if TYPE_CHECKING:
+    from ..fetch import Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    name: str
+    body: bytes
+    outcome: "Outcome | None" = None
+    """How the fetch went, if this is a URL."""
+
+    def parse(self, dialect: Dialect) -> RuleSet:
+        """Parse, with a warning for whatever makes the result a surprise."""
+        rules = self.outcome.rules if self.outcome else parse(self.body, dialect=dialect)
+        if is_utf16(self.body):
+            warn(f"{self.name} is UTF-16, so crawlers find no rules in it; save it as UTF-8")
+        elif is_html(self.body):
+            warn(f"{self.name} is an HTML page, not a robots.txt")
+        elif not rules.groups and any(line.text.strip() for line in rules.skipped[:1]):
+            warn(f"{self.name} has no User-agent line, so it allows everything")
+        if rules.truncated:
+            limit = rules._document.reading.max_bytes
+            warn(f"{self.name} is truncated: what follows its first {limit:,} bytes is ignored")
+        return rules
+
+    def require_answer(self) -> "Source":
+        if self.outcome and self.outcome.reason is Reason.UNREACHABLE:
+            raise ValueError(f"{self.name} is unreachable")
+        return self
+
+
+def add_dialect(parser: argparse.ArgumentParser, flag: str = "--dialect", job: str = "") -> None:
+    parser.add_argument(
+        flag,
+        type=lambda text: text.lower().replace("_", "-"),
+        choices=[dialect.value for dialect in Dialect],
+        default=None if job else Dialect.STANDARD.value,
+        help=job or "how to read robots.txt (default: standard)",
+    )
+
+
+def is_url(text: str) -> bool:
+    return bool(re.match(r"(?i)https?://", text))
+
+
+def load(name: str, dialect: Dialect = Dialect.STANDARD, agent: str = "robotrules") -> Source:
+    if is_url(name):
+        return _fetch(name, dialect, agent)
+    if name == "-":
+        return Source("<stdin>", sys.stdin.buffer.read(MAX_BYTES + 1))
+    with Path(name).open("rb") as file:
+        return Source(name, file.read(MAX_BYTES + 1))
+
+
+def read_lines(stream: BinaryIO) -> Iterator[str]:
+    """Yield the lines that are not blank, trimmed. One too long for a URL is cut just past that."""
+    text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape")
+    try:
+        while line := text.readline(MAX_URL + 1):
+            if line[-1] != "\n" and len(line) > MAX_URL:
+                while (rest := text.readline(MAX_URL)) and rest[-1] != "\n":
+                    pass
+                yield line
+            elif line := line.strip():
+                yield line
+    finally:
+        text.detach()
+
+
+def _fetch(url: str, dialect: Dialect, agent: str) -> Source:
+    from ..fetch import Policy, Robots
+
+    target = re.sub(r"\A[^/]*//[^/?#]*|#.*", "", url)
+    url = robots_url(url) if target in ("", "/") else origin_of(url) + target
+    if url.partition("?")[0] != robots_url(url):
+        warn(f"crawlers never read {url}: they read only {ROBOTS_TXT} at the root of a site")
+    with Robots(agent, policy=Policy(dialect=dialect)) as robots:
+        outcome, body = robots._fetch(url, None)
+    story = [url, *(f"redirected to {hop}" for hop in outcome.redirects)]
+    story += [f"status {outcome.status}"] * (outcome.status is not None)
+    story += [outcome.error] if outcome.error else []
+    if outcome.reason is Reason.NO_FILE:
+        story.append("so there is no robots.txt and everything is allowed")
+    elif outcome.reason is Reason.UNREACHABLE:
+        story.append("so crawlers must take everything as blocked for now")
+    warn(", ".join(story), "fetched")
+    if outcome.status in (401, 403):
+        warn(f"status {outcome.status} may come from a firewall: other crawlers may get a file")
+    return Source(url, body, outcome)

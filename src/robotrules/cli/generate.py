@@ -1,0 +1,73 @@
+"""Print a robots.txt, with the directives in the order given.
+
+An --agent after a rule or a delay starts a new group. Rules before any --agent
+are for *. An empty path is written as /.
+"""
+
+import argparse
+import sys
+
+from .._pace import read_delay
+from .._ruleset import parse
+from .._text import encode
+from ..write import Section, generate
+from ._output import say_json, warn
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    for key, value in (
+        ("agent", "NAME"),
+        ("allow", "PATH"),
+        ("disallow", "PATH"),
+        ("crawl-delay", "SECONDS"),
+    ):
+        parser.add_argument(
+            f"--{key}",
+            dest="directives",
+            action="append",
+            type=lambda text, key=key: (key, text),  # type: ignore[misc]
+            metavar=value,
+        )
+    parser.add_argument("--sitemap", action="append", default=[], metavar="URL")
+    parser.add_argument(
+        "--portable",
+        action="store_true",
+        help="order the rules so that first-match and longest-match crawlers agree",
+    )
+    parser.add_argument("--format", choices=["text", "json"], default="text")
+
+
+def run(args: argparse.Namespace) -> int:
+    directives = args.directives or []
+    if not directives or directives[0][0] != "agent":
+        directives = [("agent", "*"), *directives]
+    groups: list[list[tuple[str, str]]] = []
+    for key, value in directives:
+        if key == "agent" and (not groups or groups[-1][-1][0] != "agent"):
+            groups.append([])
+        groups[-1].append((key, value))
+    sections = [_section(group) for group in groups]
+    text = generate(*sections, sitemaps=args.sitemap, portable=args.portable)
+
+    for group, section in zip(groups, sections, strict=True):
+        if ("disallow", "") in group and not parse(text).can_fetch(section.agents[0], "/"):
+            warn(
+                f"the empty --disallow is written as /, which bars {', '.join(section.agents)} "
+                "from the whole site; leave it out to bar nothing"
+            )
+    if args.format == "json":
+        say_json({"text": text})
+    else:
+        sys.stdout.buffer.write(encode(text))  # UTF-8, whatever the terminal's encoding
+    return 0
+
+
+def _section(group: list[tuple[str, str]]) -> Section:
+    delays = [value for key, value in group if key == "crawl-delay"]
+    if len(delays) > 1:
+        raise ValueError("a group takes one --crawl-delay")
+    if (delay := read_delay(delays[0]) if delays else None) is None and delays:
+        raise ValueError(f"--crawl-delay takes seconds, such as 2 or 0.5, not '{delays[0]}'")
+    agents = [value for key, value in group if key == "agent"]
+    rules = [(key, value or "/") for key, value in group if key in ("allow", "disallow")]
+    return Section(agents, rules, delay)
