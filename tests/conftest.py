@@ -1,6 +1,7 @@
 import io
 import os
 from contextlib import ExitStack
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -53,3 +54,9 @@ def run(capsys, monkeypatch, tmp_path):
         return (main([str(arg) for arg in argv]), *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def slow_machine(monkeypatch):
+    """Each look at the clock takes a hundredth of a second, so the budget runs out."""
+    monkeypatch.setattr("robotrules._proof.thread_time", count(0, 0.01).__next__)

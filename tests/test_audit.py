@@ -35,10 +35,8 @@ def test_crawlers_are_matched_by_exact_token_and_documented_fallback():
     assert found["AdsBot-Google"] == ("open", None)
 
 
-def test_what_cannot_be_proved_is_not_guessed():
-    rules = parse(
-        star_group([(allow, f"/*{'a' * 99}{n}") for n in range(4000) for allow in (True, False)])
-    )
+def test_what_cannot_be_proved_is_not_guessed(slow_machine):
+    rules = parse(star_group([(allow, f"/{n}") for n in range(999) for allow in (True, False)]))
     with pytest.raises(TooComplexError):
         access(rules, "MyBot")
 

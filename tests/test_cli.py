@@ -140,7 +140,7 @@ def test_diff_statuses(run):
         1,
         "Crawl-delay for * (all other agents): none -> 2 s\n",
     )
-    status, out, err = run("diff", "a.txt", "b.txt", "--budget", "1", "--format", "json")
+    status, out, err = run("diff", "a.txt", "b.txt", "--budget", "0", "--format", "json")
     assert (status, json.loads(out)["complete"], "incomplete" in err) == (2, False, True)
 
 

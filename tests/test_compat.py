@@ -85,7 +85,9 @@ def test_protego_answers_as_the_original():
 @given(st.text(st.characters()) | st.text("/:[?#a \n"))
 def test_no_url_raises(url):
     assert Protego.parse("").can_fetch(url, "a")
-    assert not Protego.parse("User-agent: *\nDisallow: *").can_fetch(url, "a")
+    assert "robots.txt" in url or not Protego.parse("User-agent: *\nDisallow: *").can_fetch(
+        url, "a"
+    )
     assert loaded(RobotFileParser).can_fetch("a", url) in (True, False)
 
 

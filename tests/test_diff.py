@@ -156,9 +156,9 @@ def test_the_star_group_does_not_hide_a_new_training_group():
     assert result.record_changes == (RecordChange("user-agent", None, None, "__usage_ai-training"),)
 
 
-def test_past_the_budget_the_result_says_so_and_keeps_what_it_found():
+def test_past_the_budget_the_result_says_so_and_keeps_what_it_found(slow_machine):
     new = parse(star_group([(False, f"/{number}/") for number in range(100)]))
-    result = diff(parse(""), new, budget=6000)
+    result = diff(parse(""), new)
     assert not result.complete
     assert 0 < len(result.changes) < 100
 

@@ -12,11 +12,11 @@ to try each way of interleaving each such pair, and then to fill the gaps.
 import re
 import string
 from bisect import bisect_left
-from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain
+from time import thread_time
 from typing import Final
 
 from ._index import NO_RULE, Index
@@ -24,8 +24,11 @@ from ._matcher import Matcher
 from ._path import END, MAX_URL, ROBOTS_TXT, path_of
 
 GAP: Final = "\0"
-BUDGET: Final = 4_000_000
-"""Steps of work, each of which takes about a microsecond."""
+BUDGET: Final = 4.0
+"""Seconds of processor time, which a busy machine does not use up any faster."""
+
+_LONGEST_PAIR: Final = 8000  # characters; interleaving takes memory as the square of this
+_MAX_SEEN: Final = 4000
 
 # Letters that cannot complete an escape, and marks that mean nothing in a path.
 _FILLERS: Final = "xyzwvutsrqponmlkjihg" + string.ascii_uppercase[6:] + "_-~!'(),;:@+=&[]"
@@ -48,7 +51,6 @@ class Side:
             for rank, (strength, pattern) in enumerate(ranked)
             for glob in globs_of(pattern)
         }
-        self.wildcards = sum("*" in glob for glob in self.strengths)
 
     @cached_property
     def index(self) -> Index:
@@ -74,13 +76,12 @@ class Side:
 class Prover:
     """Answers questions within one budget, and raises `TooComplexError` past it."""
 
-    def __init__(self, budget: int = BUDGET) -> None:
-        self._left = budget
+    def __init__(self, budget: float = BUDGET) -> None:
+        self._deadline = thread_time() + budget
         self._sides: dict[object, Side] = {}
 
-    def spend(self, steps: int) -> None:
-        self._left -= steps
-        if self._left < 0:
+    def check_time(self) -> None:
+        if thread_time() >= self._deadline:
             raise TooComplexError("the rules are too many or too tangled for the work budget")
 
     def side(self, bot: Matcher, *, exempt: bool | None = None) -> Side:
@@ -88,20 +89,15 @@ class Prover:
         document, spans = bot._document, bot._spans
         if exempt is None:
             exempt = document.reading.exempt is not None
-        self.spend(20 + len(spans) // 4)
+        self.check_time()
         if (key := (document, spans, exempt)) not in self._sides:
             _, patterns, strengths = document.compile(spans)
-            self.spend(50 + 15 * len(patterns) + sum(end - start for start, end in spans) // 10)
             self._sides[key] = Side(zip(strengths, patterns, strict=True), exempt=exempt)
         return self._sides[key]
 
     def strongest(self, side: Side, path: str) -> int:
-        self.charge(side, path)
+        self.check_time()
         return side.index.strongest(path)
-
-    def charge(self, side: Side, path: str) -> None:
-        """Pay for matching one path."""
-        self.spend(4 + len(path) // 20 + side.wildcards * (len(path) + 20) // 200)
 
     def example(self, side: Side, *, allowed: bool) -> str | None:
         """Return a path other than /robots.txt that gets the verdict, if there is one."""
@@ -112,7 +108,6 @@ class Prover:
 
     def disagreements(self, old: Side, new: Side) -> Iterator[str]:
         """Yield a path for each pair of patterns that decide it in opposite ways."""
-        self.spend(len(old.strengths) + len(new.strengths))
         if old.strengths == new.strengths:
             return
         kept = {g for g, s in old.strengths.items() if (new.strengths.get(g, s + 1) - s) % 2 == 0}
@@ -135,7 +130,6 @@ class Prover:
             return
         floor = self.strongest(other, shape)
         for rival in other.compatible(glob, 1 - strength % 2):
-            self.spend(1)
             if other.strengths[rival] < floor or (only is not None and rival not in only):
                 continue
             goal = [(side, strength), (other, other.strengths[rival])]
@@ -147,14 +141,20 @@ class Prover:
 
     def _interleave(self, one: str, two: str, goal: list[tuple[Side, int]]) -> Iterator[str]:
         """Yield the shapes that match both patterns."""
-        self.spend(10 + (len(one) + len(two)) // 20)
         if any(self.strongest(side, widest(two)) > strength for side, strength in goal):
             return
         one, two = (glob if glob.endswith(END) else f"{glob}*{END}" for glob in (one, two))
         short, long = sorted((one.rpartition("*")[2], two.rpartition("*")[2]), key=len)
-        stack, seen = [(0, 0, "")] if long.endswith(short) else [], set()
+        if not long.endswith(short):
+            return
+        if len(one) + len(two) > _LONGEST_PAIR:
+            raise TooComplexError("two patterns are too long to compare")
+        stack = [(0, 0, "")]
+        seen: set[tuple[int, int, str]] = set()
         while stack:
-            self.spend(2 + len(stack[-1][2]) // 40)
+            if len(seen) > _MAX_SEEN:  # it only saves time
+                seen.clear()
+                self.check_time()
             if (state := stack.pop()) in seen:
                 continue
             seen.add(state)
@@ -175,42 +175,49 @@ class Prover:
                 stack += [(i, j + 1, text)] if two[j + 1] == a else []
                 stack += [(i + 1, j, text + a)] if a != END else []
 
-    def _fill(self, shape: str, goal: list[tuple[Side, int]]) -> str | None:
+    def _fill(self, first: str, goal: list[tuple[Side, int]]) -> str | None:
         """Return a normal path of this shape on which the goal's rules decide."""
 
         def reached(text: str) -> bool:
             return all(self.strongest(side, text) == strength for side, strength in goal)
 
-        shapes = deque([shape])
-        while shapes:
-            if not reached(shape := shapes.popleft()):
+        queue: list[Iterable[str]] = [[first]]
+        for shape in chain.from_iterable(queue):
+            if not reached(shape):
                 continue
             body = shape.removesuffix(END)
             if len(body) > MAX_URL - 100:
                 raise TooComplexError("an example would be too long for a URL")
             if not self._is_normal(body):
                 # Dot segments survive only in the query, so try starting that in each gap.
-                gaps = [found.end() for found in re.finditer(GAP, shape.partition("?")[0])]
-                asked = (f"{shape[:at]}?{GAP}{shape[at:]}" for at in gaps)
-                shapes += [text for text in asked if self._is_normal(text.removesuffix(END))]
+                queue.append(filter(self._is_normal, _with_query(shape)))
                 continue
             # A filler that no pattern uses is as good as a gap, and one nearly always exists.
             for filler in chain(_FILLERS, [""]):
                 for path in (body.rstrip(GAP).replace(GAP, filler), body.replace(GAP, filler)):
                     if reached(path + END) and self._is_normal(path):
                         return path
-            # If not, the first gap is empty or starts with some character.
-            before, _, after = shape.partition(GAP)
-            shapes += [before + after, *(before + char + GAP + after for char in _ALPHABET)]
-            self.spend(len(_ALPHABET) * (1 + len(shape) // 20))
+            queue.append(_narrowed(shape))
         return None
 
     def _is_normal(self, shape: str) -> bool:
-        self.spend(4 + len(shape) // 4)
-        path = shape.replace(GAP, "x")
+        self.check_time()
+        path = shape.removesuffix(END).replace(GAP, "x")
         with suppress(ValueError):
             return path_of(as_url(path)) == path
         return False
+
+
+def _with_query(shape: str) -> Iterator[str]:
+    for gap in re.finditer(GAP, shape.partition("?")[0]):
+        yield f"{shape[: gap.end()]}?{GAP}{shape[gap.end() :]}"
+
+
+def _narrowed(shape: str) -> Iterator[str]:
+    """Split a shape into cases: its first gap is empty, or starts with some character."""
+    before, _, after = shape.partition(GAP)
+    yield before + after
+    yield from (before + char + GAP + after for char in _ALPHABET)
 
 
 def globs_of(pattern: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Final
 
 from ._agents import ANY
 from ._matcher import Matcher
@@ -13,6 +14,8 @@ from ._text import tame
 from ._tokenizer import kind_of
 
 __all__ = ["Change", "Diff", "RecordChange", "diff"]
+
+_MAX_CHANGES: Final = 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,10 +48,12 @@ class Diff:
     """False if the budget ran out: what is listed is true, but there may be more."""
 
 
-def diff(old: RuleSet, new: RuleSet, *, budget: int = BUDGET) -> Diff:
-    """Compare two files for every agent. A step of `budget` takes about a microsecond."""
+def diff(old: RuleSet, new: RuleSet, *, budget: float = BUDGET) -> Diff:
+    """Compare two files for every agent. `budget` is in seconds of processor time."""
     require_rules(old)
     require_rules(new)
+    if not budget >= 0:
+        raise ValueError(f"budget is a number of seconds, not {budget}")
     comparison = _Comparison(old, new, Prover(budget))
     changes: list[Change] = []
     record_changes = list(comparison.file_records())
@@ -65,6 +70,10 @@ def diff(old: RuleSet, new: RuleSet, *, budget: int = BUDGET) -> Diff:
             record_changes += comparison.agent_records(name, *bots)
             for change in comparison.changes(name, *bots):
                 changes.append(change)
+                if len(changes) >= _MAX_CHANGES:
+                    raise TooComplexError
+            if len(record_changes) >= _MAX_CHANGES:
+                raise TooComplexError
     except TooComplexError:
         return Diff(tuple(changes), tuple(record_changes), complete=False)
     return Diff(tuple(changes), tuple(record_changes), complete=True)
@@ -84,9 +93,7 @@ class _Comparison:
             self._paths[sides] if sides in self._paths else self._prover.disagreements(*sides)
         ):
             before, after = old.decide(as_url(path)), new.decide(as_url(path))
-            self._prover.spend(60 + 3 * (len(before.overruled) + len(after.overruled)))
-            for side in sides:
-                self._prover.charge(side, path)
+            self._prover.check_time()
             if before.allowed == after.allowed:
                 raise AssertionError(f"the matcher does not confirm a change at {path!r}")
             if (rules := (before.rule, after.rule)) not in seen:
@@ -105,8 +112,6 @@ class _Comparison:
 
     def agent_records(self, name: str, old: Matcher, new: Matcher) -> Iterator[RecordChange]:
         if self._kinds & {"crawl-delay", "request-rate", "visit-time"}:
-            for bot in (old, new):
-                self._prover.spend(20 + 4 * len(bot._document.pace_lines(bot._name, bot._spans)))
             if old.crawl_delay != new.crawl_delay:
                 yield RecordChange("crawl-delay", name, old.crawl_delay, new.crawl_delay)
             if set(old.request_rates) != set(new.request_rates):
@@ -121,7 +126,6 @@ class _Comparison:
             before, after = self._stated_for(old), self._stated_for(new)
             for kind in ("content-usage", "content-signal", "license"):
                 values = before.get(kind, set()), after.get(kind, set())
-                self._prover.spend(len(values[0]) + len(values[1]) + 5 * len(values[0] ^ values[1]))
                 yield from _added_and_removed(kind, name, *values)
 
     def _stated_for(self, bot: Matcher) -> dict[str | None, set[str]]:

@@ -48,7 +48,9 @@ def count(number: int, noun: str) -> str:
 
 
 def say_json(value: object, *, one_line: bool = False, to: TextIO | None = None) -> None:
-    text = json.dumps(value, indent=None if one_line else 2, default=_plain)
+    text = json.dumps(
+        value, indent=None if one_line or not sys.stdout.isatty() else 2, default=_plain
+    )
     print(text.replace("##", "#\\u0023"), file=to)  # see `printable`
 
 

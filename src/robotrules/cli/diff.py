@@ -25,10 +25,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_dialect(parser, "--new-dialect", "how to read NEW, if not as --dialect says")
     parser.add_argument(
         "--budget",
-        type=int,
+        type=float,
         default=BUDGET,
-        metavar="STEPS",
-        help="(default: %(default)s, a few seconds)",
+        metavar="SECONDS",
+        help="processor time for the proof (default: %(default)g)",
     )
     parser.add_argument("--format", choices=["text", "json"], default="text")
 
@@ -46,8 +46,8 @@ def run(args: argparse.Namespace) -> int:
             {
                 "agent": c.agent,
                 "path": c.path,
-                "before": decision_json(c.before),
-                "after": decision_json(c.after),
+                "before": _side(c.before),
+                "after": _side(c.after),
             }
             for c in result.changes
         ]
@@ -88,6 +88,10 @@ def _show(result: Diff) -> None:
         say(f"{record.key.capitalize()}{whom}: {_value(record.before)} -> {_value(record.after)}")
     if result.complete and not result.changes and not result.record_changes:
         say("No change for any agent or path.")
+
+
+def _side(decision: Decision) -> dict[str, object]:
+    return {key: value for key, value in decision_json(decision).items() if key != "overruled"}
 
 
 def _agent(name: str) -> str:

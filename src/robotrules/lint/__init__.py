@@ -10,7 +10,8 @@ from ._finding import CHECKS, Finding, Severity
 
 __all__ = ["Finding", "Severity", "lint"]
 
-# Checks that prove things come last and share a budget, the weightiest first.
+# The checks share a budget, so the weightiest come first.
+_FIRST = ("not-utf8", "html-page", "too-large", "site-blocked")
 _FINDERS = {
     **_lines.FINDERS,
     **_patterns.FINDERS,
@@ -32,11 +33,13 @@ def lint(
     file = File(body)
     findings: list[Finding] = []
     unfinished = []
-    for name, finder in _FINDERS.items():
+    for name in dict.fromkeys([*_FIRST, *_FINDERS]):
         if name in wanted and (file.is_robots_txt or name in ("not-utf8", "html-page")):
             hits: list[Hit] = []
             try:
-                for hit in finder(file):
+                if name not in _FIRST:
+                    file.prover.check_time()
+                for hit in _FINDERS[name](file):
                     hits.append(hit)
             except TooComplexError:
                 unfinished.append(name)

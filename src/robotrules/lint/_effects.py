@@ -77,7 +77,6 @@ def _blank_line_in_group(file: File) -> Iterator[Hit]:
             # Their agent has lost our rule, at the first blank line below the agent.
             line = blank = ours.rule.line if ours.rule else 1
             while line > 1 and name not in file.names_on(line):
-                file.prover.spend(2 + len(file.lines[line]) // 2)
                 line -= 1
                 blank = blank if file.lines[line].strip() else line
             yield Hit(blank, f"crawlers that end a group at a blank line {_contrast(name, ours)}")
@@ -142,13 +141,12 @@ def _dead_rule(file: File) -> Iterator[Hit]:
 
 def _winners(file: File, bot: Matcher) -> Iterator[tuple[Rule, Rule]]:
     """Pair each rule with the one that wins on its widest shape, and so on all its paths."""
-    side, sources = file.prover.side(bot), file.document.sources(bot._spans)
+    sources = file.document.sources(bot._spans)
     strongest = {pattern: min(rules) for pattern, rules in sources.items()}
     for pattern, rules in sources.items():
         for shape in map(widest, globs_of(pattern) if pattern else ["/"]):
-            file.prover.charge(side, shape)
+            file.prover.check_time()
             matches = [strongest[p] for p in bot._index.matching(shape) if p in strongest]
-            file.prover.spend(10 + len(matches) + 3 * len(rules))
             winner = min(matches)[2]
             yield from ((rule, winner) for _, _, rule, _ in rules)
 
@@ -171,10 +169,8 @@ def _conflicts(file: File, name: str, other: RuleSet) -> Iterator[tuple[Decision
 
 
 def _decide(file: File, bot: Matcher, path: str) -> Decision:
-    file.prover.charge(file.prover.side(bot), path)
-    decision = bot.decide(as_url(path))
-    file.prover.spend(20 + 3 * len(decision.overruled))
-    return decision
+    file.prover.check_time()
+    return bot.decide(as_url(path))
 
 
 def _contrast(name: str, ours: Decision) -> str:
