@@ -54,8 +54,9 @@ def test_check_reads_urls_from_standard_input_and_goes_on_after_a_bad_one(run):
         ("\n<!DOCTYPE html>\n<p>Not found", "HTML page"),
         ("#\n" * 2**20 + SHOP, "truncated"),
         ("{\\rtf1 User-agent: *\\par Disallow: /}", "no User-agent line"),
+        ("", "is empty"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_check_names_the_cause_of_a_surprise(run, body, cause):
     status, _, err = run("check", "r.txt", "a", "/shop/", r=body)

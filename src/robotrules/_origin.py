@@ -14,7 +14,7 @@ DEFAULT_PORTS: Final = {"http": 80, "https": 443, "ftp": 21}
 # An origin that is already spelt as `origin_of` spells it, if its port is no default.
 _match_plain: Final = re.compile(
     r"https?://(?:[a-z0-9_-]{1,63}+\.){0,8}[a-z0-9_-]{1,63}+"
-    r"(?::(?!80\b|443\b)[1-5]?[1-9][0-9]{0,3})?(?![^/?#])"
+    r"(?::(?!80\b|443\b)(?:[1-5][0-9]{4}|6[0-4][0-9]{3}|[1-9][0-9]{0,3}))?(?![^/?#])"
 ).match
 _match_origin: Final = re.compile(
     r"([A-Za-z]+)://(?:[^/?#\\]*@)?(\[[0-9A-Fa-f:.]+\]|[^/?#:@]{1,999})(?::([0-9]{0,5}))?(?![^/?#])"

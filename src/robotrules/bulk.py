@@ -151,7 +151,7 @@ class _Site:
 
 
 class _Sites:
-    """The parsed files of the origins seen lately, by the origin as the URL spells it."""
+    """The parsed files of the origins seen lately, by the URL's text up to its path."""
 
     def __init__(
         self,
@@ -168,11 +168,16 @@ class _Sites:
 
     def find(self, url: str) -> _Site | str:
         """Return the URL's site, or "missing" or "malformed"."""
-        found = _match_origin(url) if isinstance(url, str) else None
-        if not found or not ((url.isprintable() and len(url) < MAX_URL // 4) or _is_usable(url)):
+        if not isinstance(url, str) or not (
+            (url.isprintable() and len(url) < MAX_URL // 4) or _is_usable(url)
+        ):
             return "malformed"
-        if (site := self._sites.get(origin := found[0])) is None:
-            site = self._sites[origin] = self._load(origin)
+        if site := self._sites.get(url[: url.find("/", 8) + 1]):
+            return site
+        if not (found := _match_origin(url)):
+            return "malformed"
+        if (site := self._sites.get(origin := found[0] + "/")) is None:
+            site = self._sites[origin] = self._load(found[0])
             self._bytes += _size(site)
             while len(self._sites) > (1 if self._bytes > _MAX_BODY_BYTES else _MAX_ORIGINS):
                 self._bytes -= _size(self._sites.popitem(last=False)[1])

@@ -1,6 +1,7 @@
 """1,000 loopback origins and 100,000 URLs: python -m benchmarks.fetching FILES"""
 
 import asyncio
+import gc
 import logging
 import multiprocessing
 import random
@@ -37,7 +38,7 @@ def serve(bodies, pipe, requests):
 
 
 async def ask_with_tasks(urls):
-    async with AsyncRobots(AGENT, timeout=60) as robots:
+    async with AsyncRobots(AGENT) as robots:
         return await asyncio.gather(*map(robots.can_fetch, urls))
 
 
@@ -64,6 +65,7 @@ def main(source):
     random.Random(0).shuffle(questions)
     urls = [url for _, url in questions]
 
+    gc.freeze()  # Protego's objects are not the clients' to collect
     start = perf_counter()
     verdicts = asyncio.run(ask_with_tasks(urls))
     print(f"{len(urls)} tasks: {requests.value} requests in {perf_counter() - start:.1f} s")

@@ -4,10 +4,13 @@ import argparse
 import io
 import re
 import sys
-from collections.abc import Iterator
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, cast
 
 from .._body import is_html, is_utf16
 from .._dialect import Dialect
@@ -16,6 +19,7 @@ from .._origin import origin_of, robots_url
 from .._path import MAX_URL, ROBOTS_TXT
 from .._reading import MAX_BYTES
 from .._ruleset import RuleSet, parse
+from .._text import decode
 from ._output import warn
 
 if TYPE_CHECKING:
@@ -36,7 +40,9 @@ class Source:
             warn(f"{self.name} is UTF-16, so crawlers find no rules in it; save it as UTF-8")
         elif is_html(self.body):
             warn(f"{self.name} is an HTML page, not a robots.txt")
-        elif not rules.groups and any(line.text.strip() for line in rules.skipped[:1]):
+        elif not self.body and not (self.outcome and self.outcome.reason):
+            warn(f"{self.name} is empty, so it allows everything")
+        elif not rules.groups and rules.skipped:
             warn(f"{self.name} has no User-agent line, so it allows everything")
         if rules.truncated:
             limit = rules._document.reading.max_bytes
@@ -72,19 +78,20 @@ def load(name: str, dialect: Dialect = Dialect.STANDARD, agent: str = "robotrule
         return Source(name, file.read(MAX_BYTES + 1))
 
 
-def read_lines(stream: BinaryIO) -> Iterator[str]:
-    """Yield the lines that are not blank, trimmed. One too long for a URL is cut just past that."""
-    text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape")
-    try:
-        while line := text.readline(MAX_URL + 1):
-            if line[-1] != "\n" and len(line) > MAX_URL:
-                while (rest := text.readline(MAX_URL)) and rest[-1] != "\n":
-                    pass
-                yield line
-            elif line := line.strip():
-                yield line
-    finally:
-        text.detach()
+def read_lines(report: Callable[[int], object] = lambda done: None) -> Iterator[str]:
+    """Yield the lines of standard input that are not blank, trimmed; `report` gets their count.
+
+    A line far too long for a URL is cut, but stays too long.
+    """
+    rest, done = b"", 0
+    chunks = iter(partial(cast(io.BufferedReader, sys.stdin.buffer).read1, 2**16), b"")
+    for chunk in chain(chunks, [b"\n"]):
+        whole, _, rest = (rest + chunk).replace(b"\r", b"\n").rpartition(b"\n")
+        rest = rest[: 2 * MAX_URL]
+        text = decode(whole if done else whole.removeprefix(BOM_UTF8))
+        lines = list(filter(None, map(str.strip, text.split("\n"))))
+        yield from lines
+        report(done := done + len(lines))
 
 
 def _fetch(url: str, dialect: Dialect, agent: str) -> Source:

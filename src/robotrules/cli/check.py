@@ -5,7 +5,6 @@ results. It is no access control either: a crawler can ignore it.
 """
 
 import argparse
-import sys
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -95,7 +94,7 @@ def _split(words: list[str]) -> tuple[str | None, str, Iterable[str]]:
         raise ValueError(f"expected an agent, such as MyBot, before the URLs, not '{first}'")
     if source == "-" and not rest:
         raise ValueError("standard input cannot hold both the robots.txt and the URLs")
-    return source, first, rest or read_lines(sys.stdin.buffer)
+    return source, first, rest or read_lines()
 
 
 def _is_file(name: str) -> bool:

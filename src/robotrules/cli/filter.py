@@ -9,7 +9,7 @@ import csv
 import io
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import asdict
 from typing import TextIO
@@ -58,9 +58,7 @@ def run(args: argparse.Namespace) -> int:
     counts, as_json = Counts(), args.format == "json"
     with ExitStack() as stack:
         kept = filter_urls(
-            _with_progress(
-                read_lines(sys.stdin.buffer), stack.enter_context(closing(Progress("URL")))
-            ),
+            read_lines(stack.enter_context(closing(Progress("URL"))).show),
             args.agent,
             args.robots,
             dialect=Dialect(args.dialect),
@@ -76,11 +74,14 @@ def run(args: argparse.Namespace) -> int:
             write_rejection = _rejection_writer(file, as_json)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", write_through=False)
+        write, all_are_urls = sys.stdout.write, args.malformed != "keep"
         for url in kept:
             if as_json:
                 say_json({"url": url}, one_line=True)
+            elif all_are_urls and url.isascii() and "#" not in url:
+                write(url + "\n")
             else:
-                sys.stdout.write(_as_text(url) + "\n")
+                write(_as_text(url) + "\n")
     if as_json:
         say_json(counts, one_line=True, to=sys.stderr)
     else:
@@ -99,18 +100,9 @@ def run(args: argparse.Namespace) -> int:
 
 def _as_text(line: str) -> str:
     """A URL stays the same URL; a malformed line that is kept can do no harm."""
-    if line[0] in "hH" and line.isprintable() and "##" not in line:
-        return line
     if not is_url(line) or has_controls(line):
         return cell(line)
     return re.sub("[\udc80-\udcff\u2028\u2029]|(?<=#)#", escape, line)
-
-
-def _with_progress(urls: Iterable[str], progress: Progress) -> Iterator[str]:
-    for number, url in enumerate(urls):
-        if not number % 4096:
-            progress.show(number)
-        yield url
 
 
 def _rejection_writer(file: TextIO, as_json: bool) -> Callable[[Rejection], object]:

@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import aclosing
+from contextlib import AbstractAsyncContextManager, aclosing, nullcontext
 from typing import TYPE_CHECKING, Self
 
 from .._agents import Agent
@@ -38,14 +38,13 @@ class AsyncRobots(BaseRobots):
         clock: Callable[[], float] = time.time,
         sleep: Callable[[float], Awaitable[object]] = asyncio.sleep,
     ) -> None:
-        from ._transfer import client_options, httpx  # says how to install httpx
+        from ._transfer import httpx, own_clients  # says how to install httpx
 
         super().__init__(agent, user_agent, policy, timeout, max_origins, max_delay, clock)
         if isinstance(client, httpx.Client):
             raise TypeError("AsyncRobots takes an httpx.AsyncClient; use Robots for this one")
-        self._client, self._owns_client = (
-            client or httpx.AsyncClient(**client_options()),
-            not client,
+        self._open: Callable[[], AbstractAsyncContextManager[httpx.AsyncClient]] = (
+            (lambda: nullcontext(client)) if client else own_clients(httpx.AsyncClient)
         )
         self._allow_redirect, self._sleep = allow_redirect, sleep
         self._flights: dict[str, asyncio.Task[Outcome]] = {}
@@ -69,23 +68,21 @@ class AsyncRobots(BaseRobots):
 
     async def outcome(self, url: str) -> Outcome:
         """Return the origin's rules and how their fetch went, fetching if need be."""
-        origin = origin_of(url)
-        if fresh := self._fresh(origin):
+        if fresh := self._fresh(url):
             return fresh
-        if origin not in self._flights:
+        if (origin := origin_of(url)) not in self._flights:
             self._flights[origin] = flight = asyncio.create_task(self._refresh(origin))
             flight.add_done_callback(lambda _: self._flights.pop(origin))
         # The fetch is a task of its own, so that cancelling a waiter leaves it running.
         return await asyncio.shield(self._flights[origin])
 
     async def aclose(self) -> None:
-        """End the fetches under way, and close the HTTP client unless it is the caller's."""
+        """End the fetches under way and forget the others. The caller's client stays open."""
         flights = list(self._flights.values())
         for flight in flights:
             flight.cancel()
         await asyncio.gather(*flights, return_exceptions=True)
-        if self._owns_client:
-            await self._client.aclose()
+        self._cache.clear()
 
     async def __aenter__(self) -> Self:
         return self
@@ -98,19 +95,17 @@ class AsyncRobots(BaseRobots):
 
         transfer, previous = self._transfer(origin + ROBOTS_TXT), self._cache.get(origin)
         try:
-            async with asyncio.timeout(self._timeout):
-                await self._download(transfer)
+            async with self._open() as client, asyncio.timeout(self._timeout):
+                await self._download(client, transfer)
             outcome = transfer.outcome(self._clock(), previous, None)
         except FAILURES as failure:
             outcome = transfer.outcome(self._clock(), previous, failure)
         self._cache.put(origin, outcome)
         return outcome
 
-    async def _download(self, transfer: "Transfer") -> None:
+    async def _download(self, client: "httpx.AsyncClient", transfer: "Transfer") -> None:
         while True:
-            async with aclosing(
-                await self._client.send(**transfer.request(self._client))
-            ) as response:
+            async with aclosing(await client.send(**transfer.request(client))) as response:
                 target = transfer.receive(response)
                 if transfer.wants_body(response):
                     async for chunk in response.aiter_raw():

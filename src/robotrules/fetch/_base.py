@@ -35,8 +35,10 @@ class BaseRobots:
         self._timeout, self._max_delay, self._clock = timeout, max_delay, clock
         self._cache = Cache(max_origins)
 
-    def _fresh(self, origin: str) -> Outcome | None:
-        outcome = self._cache.get(origin)
+    def _fresh(self, url: str) -> Outcome | None:
+        # Most URLs spell their origin as the cache does, and need no parsing.
+        end = url.find("/", len("https://")) if isinstance(url, str) else -1
+        outcome = (end > 0 and self._cache.get(url[:end])) or self._cache.get(origin_of(url))
         return outcome if outcome and self._clock() < outcome.expires else None
 
     def _transfer(self, url: str) -> "Transfer":

@@ -43,6 +43,12 @@ class Cache:
                 self._bytes -= _size(oldest)
                 self._turns.pop(dropped, None)
 
+    def clear(self) -> None:
+        with self._lock:
+            self._outcomes.clear()
+            self._turns.clear()
+            self._bytes = 0
+
     def take_turn(self, origin: str, bot: Matcher, now: float, max_delay: float) -> float:
         """Book the origin's next free moment, and return the seconds until it."""
         with self._lock:

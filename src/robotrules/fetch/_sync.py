@@ -5,7 +5,7 @@ import socket
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from threading import Lock, Thread
 from typing import TYPE_CHECKING, Any, Self
 
@@ -40,12 +40,14 @@ class Robots(BaseRobots):
         clock: Callable[[], float] = time.time,
         sleep: Callable[[float], object] = time.sleep,
     ) -> None:
-        from ._transfer import client_options, httpx  # says how to install httpx
+        from ._transfer import httpx, own_clients  # says how to install httpx
 
         super().__init__(agent, user_agent, policy, timeout, max_origins, max_delay, clock)
         if isinstance(client, httpx.AsyncClient) or inspect.iscoroutinefunction(allow_redirect):
             raise TypeError("Robots takes no async client or hook; use AsyncRobots")
-        self._client, self._owns_client = client or httpx.Client(**client_options()), not client
+        self._open: Callable[[], AbstractContextManager[httpx.Client]] = (
+            (lambda: nullcontext(client)) if client else own_clients(httpx.Client)
+        )
         self._allow_redirect, self._sleep = allow_redirect, sleep
         self._flights: dict[str, Future[Outcome]] = {}
         self._lock = Lock()
@@ -69,13 +71,11 @@ class Robots(BaseRobots):
 
     def outcome(self, url: str) -> Outcome:
         """Return the origin's rules and how their fetch went, fetching if need be."""
-        origin = origin_of(url)
-        return self._fresh(origin) or self._refresh(origin)
+        return self._fresh(url) or self._refresh(origin_of(url))
 
     def close(self) -> None:
-        """Close the HTTP client, unless it is the caller's."""
-        if self._owns_client:
-            self._client.close()
+        """Forget what was fetched. The caller's client stays open."""
+        self._cache.clear()
 
     def __enter__(self) -> Self:
         return self
@@ -109,7 +109,8 @@ class Robots(BaseRobots):
 
         def work() -> None:
             try:
-                self._download(transfer, line)
+                with self._open() as client:
+                    self._download(client, transfer, line)
                 done.set_result(None)
             except BaseException as error:
                 done.set_exception(error)
@@ -125,11 +126,11 @@ class Robots(BaseRobots):
             raise
         return transfer.outcome(self._clock(), previous, None), bytes(transfer.body)
 
-    def _download(self, transfer: "Transfer", line: "_Line") -> None:
+    def _download(self, client: "httpx.Client", transfer: "Transfer", line: "_Line") -> None:
         while not line.is_cut:
-            options = transfer.request(self._client)
+            options = transfer.request(client)
             options["request"].extensions["trace"] = line.trace
-            with closing(line), closing(self._client.send(**options)) as response:
+            with closing(line), closing(client.send(**options)) as response:
                 target = transfer.receive(response)
                 if transfer.wants_body(response):
                     for chunk in response.iter_raw():

@@ -2,9 +2,10 @@
 
 import re
 import zlib
+from collections.abc import Callable
 from dataclasses import replace
-from http.cookiejar import CookieJar, DefaultCookiePolicy
-from typing import Any, Final
+from functools import partial
+from typing import Any, Final, TypeVar
 
 from .._origin import origin_of
 from .._text import excerpt
@@ -18,18 +19,21 @@ except ImportError as error:
         'pip install ".[http]" in a clone'
     ) from error
 
-__all__ = ["FAILURES", "Transfer", "client_options", "httpx"]
+__all__ = ["FAILURES", "Transfer", "httpx", "own_clients"]
+
+_Client = TypeVar("_Client", httpx.Client, httpx.AsyncClient)
 
 # InvalidURL and UnicodeError come from a Location that httpx cannot take.
 FAILURES: Final = (httpx.HTTPError, httpx.InvalidURL, UnicodeError, OSError, zlib.error)
 
 
-def client_options() -> dict[str, Any]:
-    return {
-        # With a limit, slow origins would keep the others from connecting.
-        "limits": httpx.Limits(max_connections=None, max_keepalive_connections=0),
-        "cookies": CookieJar(DefaultCookiePolicy(allowed_domains=[])),
-    }
+def own_clients(kind: type[_Client]) -> Callable[[], _Client]:
+    """Return a maker of one client per fetch.
+
+    Each origin is asked once a day, so a shared pool would save no connection. It would
+    let slow origins crowd out the others, and it takes time as the square of its size.
+    """
+    return partial(kind, verify=httpx.create_ssl_context())
 
 
 class Transfer:
