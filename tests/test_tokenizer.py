@@ -101,3 +101,7 @@ def test_each_dialect_has_its_limit(dialect, limit):
     assert not parse(b"#" * limit, dialect=dialect).truncated
     assert parse(b"#" * (limit + 1), dialect=dialect).truncated
     assert not parse(b"#" * (limit + 1), dialect=dialect, max_bytes=limit + 1).truncated
+
+
+def test_a_line_that_only_begins_like_allow_leaves_no_trace():
+    assert not parse("User-agent: *\nallow me to say\nDisallow: /").can_fetch("a", "/")

@@ -14,7 +14,7 @@ _EMPTY_DISALLOW: Final = -1  # odd, so it allows; weaker than an empty Allow
 
 _match_name: Final = re.compile(rb"\*(?![^ \t\v\f])|[A-Za-z_-]+").match
 # Group 1 is the path. It starts at the first /, ? or ; after the host, if there is one.
-_match_url: Final = re.compile(r"(?://)?+(?:[^/?;#]*://)?+[^/?;#]*+([^#\0]*+)").match
+_match_url: Final = re.compile(r"(?://)?(?:[^/?;#]*://)?[^/?;#]*+([^#\0]*+)").match
 
 
 def prepare(data: bytes) -> bytes:

@@ -17,8 +17,8 @@ from ._text import decode
 Token = tuple[int, str, str]
 """Line number, key and value."""
 
-ASCII_SPACES: Final = " \t\v\f"
-SPACES: Final = ASCII_SPACES + "".join(
+_ASCII_SPACES: Final = " \t\v\f"
+_SPACES: Final = _ASCII_SPACES + "".join(
     map(chr, [0x85, 0xA0, 0x1680, *range(0x2000, 0x200B), 0x2028, 0x2029, 0x202F, 0x205F, 0x3000])
 )
 
@@ -48,28 +48,30 @@ class Grammar:
     """The kinds of line. A `forgiving` grammar takes more than Google's parser does."""
 
     def __init__(self, *, forgiving: bool) -> None:
-        pad = rb"[ \t\v\f]*+"
-        gap = rb"[^ \t:#\n]*+(?=[ \t]++%b)"
-        word = rb"[^ \t:#\n]++"
+        self.spaces = _SPACES if forgiving else _ASCII_SPACES
         agent_keys = _AGENT_KEYS
-        self.spaces = ASCII_SPACES
+        pad = rb"[ \t\v\f]*+"  # white space to drop
+        word = rb"[^ \t:#\n]++"  # a value that needs no colon before it
+        key_tail, gap = rb"[^ \t:#\n]*+", rb"[ \t]++"  # what then ends the key, and follows it
         if forgiving:
-            self.spaces = SPACES
-            wide = b"|".join(space.encode() for space in self.spaces if not space.isascii())
-            pad += rb"(?:(?![\xc2-\xe3])|(?=[\xc2-\xe3])(?:(?:%b)%b)*+)" % (wide, pad)
-            gap = rb"(?:[^ \t:#\n\xc2]|\xc2(?!\xa0))*+(?=(?:[ \t]|\xc2\xa0)++%b)"
+            agent_keys += b"|user_agent"
+            wide = b"|".join(space.encode() for space in _SPACES if not space.isascii())
+            # Before Python 3.11.5, a possessive repeat of a group goes wrong unless it is atomic.
+            pad += rb"(?:(?![\xc2-\xe3])|(?=[\xc2-\xe3])(?>(?:%b)%b)*+)" % (wide, pad)
+            key_tail, gap = rb"(?>[^ \t:#\n\xc2]|\xc2(?!\xa0))*+", rb"(?>[ \t]|\xc2\xa0)++"
             # In "Sitemap https://..." the colon belongs to the value.
             word = rb"(?:(?:[/*]|https?://)[^ \t#\n]*+|%b)" % word
-            agent_keys += b"|user_agent"
         end = pad + rb"(?![^#\n])"
+
         # A key runs up to the colon. A line of exactly two words needs none.
-        rest = rb"(?:(?=:)|%b|[^:#\n]*+(?=:))" % (gap % (rb"(?!%b)%b%b" % (end, word, end)))
-        agent = rb"(?:%b)%b" % (agent_keys, rest)
-        rule = rb"(?:%b)%b" % (_RULE_KEYS, rest)
-        known = rb"(?:%b)%b" % ("|".join(_RECORD_KEYS.values()).encode(), rest)
-        # An unknown key needs its colon. The first test spares tiny lines the others.
-        other = rb"[a-z_][\w. -]*+%b(?=:(?!//))" % pad
-        record = rb"(?=[^:\n]*+:|[^\n]{4})(?!%b|%b)(?:%b|%b)" % (agent, rule, known, other)
+        two_words = rb"%b(?=%b(?!%b)%b%b)" % (key_tail, gap, end, word, end)
+        rest_of_key = rb"(?:(?=:)|%b|[^:#\n]*+(?=:))" % two_words
+        agent = rb"(?:%b)%b" % (agent_keys, rest_of_key)
+        rule = rb"(?:%b)%b" % (_RULE_KEYS, rest_of_key)
+        known = rb"(?:%b)%b" % ("|".join(_RECORD_KEYS.values()).encode(), rest_of_key)
+        unknown = rb"[a-z_][\w. -]*+%b(?=:(?!//))" % pad
+        # The first test only spares tiny lines the others.
+        record = rb"(?=[^:\n]*+:|[^\n]{4})(?!%b|%b)(?:%b|%b)" % (agent, rule, known, unknown)
 
         # The usual spelling goes first, since it is quicker to match. Agents are sought in
         # the whole file, so there the other lines should fail at once.
