@@ -88,3 +88,8 @@ def test_old_origins_are_forgotten_and_read_again(monkeypatch):
     urls = ["http://a.example/", "http://a.example/2", "http://b.example/", "http://a.example/no"]
     assert list(filter_urls(urls, "a", Files(FILES))) == urls[:3]
     assert reads == ["a.example", "B.example", "a.example"]
+
+
+def test_two_files_for_one_host_are_refused():
+    with pytest.raises(ValueError, match="same host"):
+        filter_urls([], "a", {"2025/a.example": b"", "2026/a.example": b""})

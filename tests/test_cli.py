@@ -80,6 +80,7 @@ def test_check_names_the_cause_of_a_surprise(run, body, cause):
         ("generate --crawl-delay -1", "seconds"),
         ("filter a --robots r.txt", "neither a folder nor a zip"),
         ("audit absent", "No such file"),
+        ("lint r.txt --select ,", "names no check"),
     ],
 )
 def test_an_error_is_one_line_and_status_2(run, argv, message):
@@ -96,6 +97,9 @@ def test_sources_can_be_urls(run, serve):
     assert "crawlers never read" in run("lint", site.url + "/a/robots.txt")[2]
     assert run("diff", site.url, "r.txt", r=SHOP)[0] == 0
     assert "partial" in run("audit", site.url)[1]
+    assert run("check", site.url + "/absent", "a", "/")[0] == 2
+    site.routes["/robots.txt"] = b"Sitemap: /map"
+    assert run("diff", site.url, "r.txt", r="Sitemap: /map")[0] == 0
     site.routes["/robots.txt"] = reply(403)
     assert "firewall" in run("check", site.url, "a", "/shop/")[2]
     site.routes["/robots.txt"] = reply(503)
@@ -247,3 +251,20 @@ def test_colour_needs_a_terminal_and_yields_to_no_color(no_color, coloured):
     assert (b"\x1b[32mallowed" in os.read(ours, 999)) is coloured
     os.close(ours)
     os.close(theirs)
+
+
+def test_a_broken_zip_is_an_error(run):
+    with zipfile.ZipFile("a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.example", SHOP)
+    whole = Path("a.zip").read_bytes()
+    for broken in (whole[:50], whole[:40] + b"\xff" * 9 + whole[49:]):
+        Path("a.zip").write_bytes(broken)
+        assert run("audit", "a.zip")[:2] == (2, "")
+
+
+def test_filter_does_not_overwrite_its_input(tmp_path):
+    (urls := tmp_path / "urls").write_text("http://a.example/")
+    argv = ["filter", "a", "--robots", tmp_path, "--rejected", urls]
+    with urls.open() as stdin:
+        result = subprocess.run([sys.executable, "-m", "robotrules", *argv], stdin=stdin)
+    assert (result.returncode, urls.read_text()) == (2, "http://a.example/")

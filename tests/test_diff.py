@@ -153,7 +153,9 @@ def test_the_star_group_does_not_hide_a_new_training_group():
     old = "User-agent: *\nDisallow: /\n"
     result = diff(parse(old), parse(old + "User-agent: __usage_ai-training\nDisallow: /"))
     assert [change.agent for change in result.changes] == ["__usage_ai-training"]
-    assert result.record_changes == (RecordChange("user-agent", None, None, "__usage_ai-training"),)
+    assert result.record_changes == (
+        RecordChange("group", "__usage_ai-training", None, "__usage_ai-training"),
+    )
 
 
 def test_past_the_budget_the_result_says_so_and_keeps_what_it_found(slow_machine):
@@ -166,3 +168,18 @@ def test_past_the_budget_the_result_says_so_and_keeps_what_it_found(slow_machine
 def test_a_body_in_place_of_a_rule_set_names_the_fix():
     with pytest.raises(TypeError, match="parse"):
         diff("User-agent: *", parse(""))
+
+
+@pytest.mark.parametrize(
+    ("kept", "name"),
+    [("Applebot", "applebot-extended"), ("*", "adsbot-google")],
+)
+def test_a_known_crawler_that_loses_its_group_is_a_change(kept, name):
+    new = f"User-agent: {kept}\nDisallow: /"
+    result = diff(parse(f"User-agent: {name}\n{new}"), parse(new))
+    assert result.record_changes == (RecordChange("group", name, name, None),)
+
+
+def test_the_case_of_a_content_usage_value_counts():
+    old, new = (parse(f"User-agent: *\nContent-Usage: train-ai={value}") for value in "nN")
+    assert [change.before for change in diff(old, new).record_changes] == ["train-ai=n", None]

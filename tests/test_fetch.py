@@ -76,6 +76,8 @@ RESPONSES = {
     **{str(status): (reply(status, RULES), UNREACHABLE) for status in (429, 500, 503, 999)},
     "loop": (moved("/robots.txt"), NO_FILE),
     "to a file": (moved("file:///etc/hostname"), NO_FILE),
+    "to mail": (moved("mailto:a@b"), NO_FILE),
+    "to a bad port": (moved("http://127.0.0.1:x/"), NO_FILE),
     "to ftp": (moved("ftp://127.0.0.1/robots.txt"), NO_FILE),
     "cut body": (reply(200, RULES, Content_Length=999), UNREACHABLE),
     "cut gzip": (reply(200, gzip.compress(RULES)[:-9], Content_Encoding="gzip"), UNREACHABLE),

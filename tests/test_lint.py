@@ -52,6 +52,15 @@ def test_the_documented_examples(name, bad, good, request):
         (STAR + "Disallow: /js/", [("assets-blocked", "warning", 2)]),
         (STAR + "Disallow: /*.json$\nDisallow: /admin/js/\nDisallow: /.*", []),
         (STAR + "Disallow: /profiles/\nDisallow: /scripts/", []),
+        (STAR + "Disallow: /assets/js/", [("assets-blocked", "warning", 2)]),
+        (STAR + "Allow: /assets/*.js\nDisallow: /assets/", [("assets-blocked", "warning", 3)]),
+        (STAR + "Disallow: /*<script>", []),
+        ('User-agent: "Googlebot"\nDisallow: /', [("nameless-agent", "warning", 1)]),
+        (STAR + "Content-Signal: ai_train=no", [("usage-spelling", "warning", 2)]),
+        (
+            "User-agent: a\nAllow: /\nUser-agent: a\nCrawl-delay: 1\nUser-agent: b\nDisallow: /",
+            [("merged-groups", "warning", 3)],
+        ),
         (STAR + "Crawl-delay: 5", []),
         (STAR + "Disallow: /a/\n\nDisallow: /a/b", []),
         (

@@ -1,3 +1,4 @@
+import gzip
 import json
 import subprocess
 import sys
@@ -56,7 +57,7 @@ def crawl(serve):
     ids=["parser", "middleware", "middleware without asyncio"],
 )
 def test_a_crawl_fetches_exactly_the_allowed_pages(crawl, settings):
-    site = crawl(RULES, settings)
+    site = crawl(reply(200, gzip.compress(RULES), Content_Encoding="gzip"), settings)
     assert site.pages == ALLOWED
     assert {key: value for key, value in site.stats.items() if key.startswith("robotstxt/")} == {
         "robotstxt/request_count": 1,
@@ -68,7 +69,12 @@ def test_a_crawl_fetches_exactly_the_allowed_pages(crawl, settings):
 
 
 @pytest.mark.parametrize(
-    "robots", [reply(503, b"<html>down</html>"), reply(200, RULES, Content_Length=999)]
+    "robots",
+    [
+        reply(503, b"<html>down</html>"),
+        reply(200, RULES, Content_Length=999),
+        reply(200, gzip.compress(RULES)[:20], Content_Encoding="gzip"),
+    ],
 )
 def test_nothing_is_fetched_while_robots_txt_is_unreachable(crawl, robots):
     site = crawl(robots, middleware())

@@ -132,3 +132,9 @@ def test_dictionaries_are_read_as_http_sf_reads_them(text):
         for key, (item, _) in theirs.items():
             token = str(item) if isinstance(item, http_sf.Token) else None
             assert token == (ours[key] if ours[key][0].isalpha() or ours[key][0] == "*" else None)
+
+
+def test_the_exemption_of_robots_txt_is_no_consent():
+    assert (
+        answers("Allow: / | User-agent: __usage_ai-training | Disallow: /", "/robots.txt") == "n--"
+    )

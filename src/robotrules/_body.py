@@ -12,5 +12,7 @@ def is_utf16(body: bytes) -> bool:
 
 
 def is_html(body: bytes) -> bool:
-    tag = rb"(?im)^[^#\n]*?<(?:!doctype\s+html|html|head|body|script|title|meta|h1|div)[\s>]"
+    names = rb"!doctype\s+html|html|head|body|script|title|meta|h1|div"
+    # A tag in a comment or in a directive's value does not count.
+    tag = rb"(?im)^[^#:<\n]*+(?=<)[^\n]*?<(?:%b)[\s>]" % names
     return bool(re.search(tag, body[:4096].replace(b"\r", b"\n")))

@@ -63,6 +63,6 @@ def ascii_host(host: str) -> str | None:
 
 def is_sitemap_url(url: str) -> bool:
     try:
-        return bool(origin_of(url)) and "*" not in url
+        return bool(origin_of(url)) and not re.search(r"\*|\shttps?://", url)
     except ValueError:
         return False

@@ -88,9 +88,12 @@ def stated_in(bot: Matcher) -> dict[str | None, set[str]]:
             stated.setdefault(kind, set()).add(tame(record.value))
         elif kind in LABELS:
             pattern, statements = read_statements(kind, record)
-            texts = [tame(f"{s.label}={s.value}").lower() for s in statements or ()] or [
-                "(nothing)"
-            ]
+            texts = [_spell(s) for s in statements or ()] or ["(nothing)"]
             path = pattern.replace(END, "$")
             stated.setdefault(kind, set()).update(f"{path} {text}".lstrip() for text in texts)
     return stated
+
+
+def _spell(statement: Statement) -> str:
+    text = tame(f"{statement.label}={statement.value}")
+    return text.lower() if statement.source == "content-signal" else text

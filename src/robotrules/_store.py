@@ -1,7 +1,6 @@
 """A folder or zip of stored robots.txt files, read as a mapping from name to body."""
 
 import os
-import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from zipfile import BadZipFile, ZipFile
@@ -34,7 +33,7 @@ class Store(Mapping[str, bytes]):
         try:
             with self._zip.open(name) if self._zip else (self._path / name).open("rb") as file:
                 return file.read(MAX_BYTES + 1)
-        except (BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        except Exception as error:  # each of a zip's compression methods has its own kind
             raise ValueError(f"cannot read {name} in {self._path}: {error}") from None
 
     def close(self) -> None:

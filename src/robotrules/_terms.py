@@ -72,11 +72,12 @@ class Terms:
             yield from (s for s in statements if lengths.setdefault(s.label, length) == length)
         if self._training:
             decision = self._training.decide(url)
-            if origin := decision.rule or decision.group:
-                value = "allow" if decision else "disallow"
-                yield Statement(
-                    TRAINING_GROUP, "ai-training", value, origin.line, "train", decision.allowed
-                )
+            # That /robots.txt may always be fetched is no consent to training.
+            rule = decision.rule or next(iter(decision.overruled), None)
+            if origin := rule or decision.group:
+                allowed = rule.allow if rule else True
+                value = "allow" if allowed else "disallow"
+                yield Statement(TRAINING_GROUP, "ai-training", value, origin.line, "train", allowed)
 
     def _matching(self, source: str, path: str) -> list[tuple[int, list[Statement]]]:
         """Return the lines that match, longest first."""

@@ -162,7 +162,11 @@ class _Sites:
         self._bodies = robots if isinstance(robots, Mapping) else Store(robots)
         self._owns_store = self._bodies is not robots
         self._agent, self._dialect = agent, dialect
-        self._names = {_stored_as(name): name for name in self._bodies}
+        self._names: dict[str, str] = {}
+        for name in self._bodies:
+            if (other := self._names.setdefault(_stored_as(name), name)) != name:
+                self.close()
+                raise ValueError(f"{excerpt(other)} and {excerpt(name)} are for the same host")
         self._sites: OrderedDict[str, _Site | str] = OrderedDict()
         self._bytes = 0
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Final
 
 from ._agents import ANY
+from ._crawlers import CRAWLERS, Crawler
 from ._matcher import Matcher
 from ._model import Decision
 from ._proof import BUDGET, Prover, Side, TooComplexError, as_url
@@ -16,6 +17,7 @@ from ._tokenizer import kind_of
 __all__ = ["Change", "Diff", "RecordChange", "diff"]
 
 _MAX_CHANGES: Final = 100_000
+_CRAWLERS: Final = {crawler.token.lower(): crawler for crawler in CRAWLERS}
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,13 +122,29 @@ class _Comparison:
                 )
             if old.visit_time != new.visit_time:
                 yield RecordChange("visit-time", name, old.visit_time, new.visit_time)
-        if name == TRAINING_GROUP and old._name != new._name:
-            yield RecordChange("user-agent", None, old._name, new._name)
+        if crawler := _CRAWLERS.get(name):
+            yield from self._own_reading(name, crawler, (old._name, new._name))
         if self._kinds & {"content-usage", "content-signal", "license"}:
             before, after = self._stated_for(old), self._stated_for(new)
             for kind in ("content-usage", "content-signal", "license"):
                 values = before.get(kind, set()), after.get(kind, set())
                 yield from _added_and_removed(kind, name, *values)
+
+    def _own_reading(
+        self, name: str, crawler: Crawler, compared: tuple[str | None, str | None]
+    ) -> Iterator[RecordChange]:
+        """Report a change of group that only a crawler's documented way of choosing shows."""
+        old, new = (
+            r.for_agent(crawler.tokens, fallback=not crawler.ignores_star) for r in self._files
+        )
+        if old._name != new._name and (
+            name == TRAINING_GROUP  # even an empty one states a preference
+            or (
+                (old._name, new._name) != compared
+                and any(self._prover.disagreements(self._prover.side(old), self._prover.side(new)))
+            )
+        ):
+            yield RecordChange("group", name, old._name, new._name)
 
     def _stated_for(self, bot: Matcher) -> dict[str | None, set[str]]:
         if (side := self._prover.side(bot)) not in self._stated:

@@ -35,12 +35,13 @@ class Source:
 
     def parse(self, dialect: Dialect) -> RuleSet:
         """Parse, with a warning for whatever makes the result a surprise."""
-        rules = self.outcome.rules if self.outcome else parse(self.body, dialect=dialect)
+        stand_in = self.outcome and self.outcome.reason and self.outcome.rules
+        rules = stand_in or parse(self.body, dialect=dialect)
         if is_utf16(self.body):
             warn(f"{self.name} is UTF-16, so crawlers find no rules in it; save it as UTF-8")
         elif is_html(self.body):
             warn(f"{self.name} is an HTML page, not a robots.txt")
-        elif not self.body and not (self.outcome and self.outcome.reason):
+        elif not self.body and not stand_in:
             warn(f"{self.name} is empty, so it allows everything")
         elif not rules.groups and rules.skipped:
             warn(f"{self.name} has no User-agent line, so it allows everything")
@@ -73,7 +74,7 @@ def load(name: str, dialect: Dialect = Dialect.STANDARD, agent: str = "robotrule
     if is_url(name):
         return _fetch(name, dialect, agent)
     if name == "-":
-        return Source("<stdin>", sys.stdin.buffer.read(MAX_BYTES + 1))
+        return Source("<stdin>", _stdin().read(MAX_BYTES + 1))
     with Path(name).open("rb") as file:
         return Source(name, file.read(MAX_BYTES + 1))
 
@@ -84,7 +85,7 @@ def read_lines(report: Callable[[int], object] = lambda done: None) -> Iterator[
     A line far too long for a URL is cut, but stays too long.
     """
     rest, done = b"", 0
-    chunks = iter(partial(cast(io.BufferedReader, sys.stdin.buffer).read1, 2**16), b"")
+    chunks = iter(partial(_stdin().read1, 2**16), b"")
     for chunk in chain(chunks, [b"\n"]):
         whole, _, rest = (rest + chunk).replace(b"\r", b"\n").rpartition(b"\n")
         rest = rest[: 2 * MAX_URL]
@@ -94,18 +95,26 @@ def read_lines(report: Callable[[int], object] = lambda done: None) -> Iterator[
         report(done := done + len(lines))
 
 
+def _stdin() -> io.BufferedReader:
+    if sys.stdin is None:
+        raise ValueError("standard input is closed")
+    return cast(io.BufferedReader, sys.stdin.buffer)
+
+
 def _fetch(url: str, dialect: Dialect, agent: str) -> Source:
     from ..fetch import Policy, Robots
 
     target = re.sub(r"\A[^/]*//[^/?#]*|#.*", "", url)
     url = robots_url(url) if target in ("", "/") else origin_of(url) + target
-    if url.partition("?")[0] != robots_url(url):
+    if elsewhere := url.partition("?")[0] != robots_url(url):
         warn(f"crawlers never read {url}: they read only {ROBOTS_TXT} at the root of a site")
     with Robots(agent, policy=Policy(dialect=dialect)) as robots:
         outcome, body = robots._fetch(url, None)
     story = [url, *(f"redirected to {hop}" for hop in outcome.redirects)]
     story += [f"status {outcome.status}"] * (outcome.status is not None)
     story += [outcome.error] if outcome.error else []
+    if elsewhere and outcome.reason:  # that says nothing about the site's own file
+        raise ValueError(", ".join(story))
     if outcome.reason is Reason.NO_FILE:
         story.append("so there is no robots.txt and everything is allowed")
     elif outcome.reason is Reason.UNREACHABLE:

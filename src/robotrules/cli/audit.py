@@ -74,7 +74,9 @@ def run(args: argparse.Namespace) -> int:
 
 def _is_store(name: str) -> bool:
     # Looking into a pipe would use up its content.
-    return os.path.isdir(name) or (os.path.isfile(name) and is_zipfile(name))
+    return os.path.isdir(name) or (
+        os.path.isfile(name) and (name.endswith(".zip") or is_zipfile(name))
+    )
 
 
 def _audits(

@@ -7,6 +7,7 @@ standard error. The exit status is 0 however many URLs were rejected.
 import argparse
 import csv
 import io
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -55,6 +56,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.rejected and _is_stdin(args.rejected):
+        raise ValueError(f"--rejected would overwrite the input, {args.rejected}")
     counts, as_json = Counts(), args.format == "json"
     with ExitStack() as stack:
         kept = filter_urls(
@@ -96,6 +99,13 @@ def run(args: argparse.Namespace) -> int:
             to=sys.stderr,
         )
     return 0
+
+
+def _is_stdin(path: str) -> bool:
+    try:
+        return os.path.isfile(path) and os.path.samestat(os.stat(path), os.fstat(0))
+    except OSError:
+        return False
 
 
 def _as_text(line: str) -> str:

@@ -37,6 +37,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.select == []:
+        raise ValueError("--select names no check")
     lint(b"", select=args.select, ignore=args.ignore or ())  # a wrong name is one error, not many
     failing = [] if args.fail_on == "never" else [*Severity][: [*Severity].index(args.fail_on) + 1]
     with_notes = args.notes or args.select or args.fail_on == "note"

@@ -22,6 +22,7 @@ from .._origin import origin_of
 from .._path import ROBOTS_TXT
 from .._ruleset import RuleSet, parse
 from .._text import decode, excerpt
+from ..fetch._body import Body
 from ..fetch._cache import MAX_DELAY, MAX_ORIGINS, Cache
 from ..fetch._policy import Outcome, Policy
 from ._urls import can_fetch
@@ -30,6 +31,7 @@ __all__ = ["RobotParser", "RobotsMiddleware"]
 
 logger = logging.getLogger(__name__)
 _BYTES_READ = "robotrules_bytes_read"
+_RAW = "robotrules_raw_responses"
 
 
 class RobotParser(robotstxt.RobotParser):
@@ -66,7 +68,9 @@ class RobotsMiddleware:
         self._default_agent: str = crawler.settings["USER_AGENT"] or ""
         self._cache = Cache(MAX_ORIGINS)
         self._waiting: dict[str, list[Deferred[None]]] = {}
+        crawler.signals.connect(self._start_count, signals.request_reached_downloader)
         crawler.signals.connect(self._stop_at_limit, signals.bytes_received)
+        crawler.signals.connect(self._keep_raw, signals.response_downloaded)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -136,6 +140,7 @@ class RobotsMiddleware:
                 if not (target := self.policy.redirect(urls, response.status, headers)):
                     break
                 urls.append(target)
+            body = self._read(response)
         except Exception as error:
             if not isinstance(error, IgnoreRequest):
                 self._count(f"exception_count/{type(error)}")
@@ -143,7 +148,7 @@ class RobotsMiddleware:
         else:
             self._count("response_count")
             self._count(f"response_status_count/{response.status}")
-            status, body, problem = response.status, response.body, f"status {response.status}"
+            status, problem = response.status, f"status {response.status}"
         outcome = self.policy.evaluate(
             status, headers, body, self.clock(), previous=previous, url=urls[-1]
         )
@@ -153,22 +158,44 @@ class RobotsMiddleware:
         return outcome
 
     async def _download(self, url: str, *, foreign: bool) -> Response:
+        raw: list[Response] = []
         meta = {
             "dont_obey_robotstxt": True,
             "dont_redirect": True,
             "allow_offsite": foreign,
             "dont_merge_cookies": foreign,
             "download_fail_on_dataloss": True,
-            # A plain body is cut at the limit; this bounds one that inflates.
+            # This bounds Scrapy's own inflating, whose result is not used.
             "download_maxsize": 32 * max(self.policy.read_limit, 2**20),
-            _BYTES_READ: 0,
+            _RAW: raw,
         }
         # A header that is None is not sent, whatever the defaults are.
-        headers = {"Authorization": None, "Cookie": None} if foreign else {}
+        headers = {"Accept-Encoding": "gzip"} | dict.fromkeys(["Authorization", "Cookie"] * foreign)
         request = Request(
             url, NO_CALLBACK, headers=headers, priority=self.DOWNLOAD_PRIORITY, meta=meta
         )
-        return await self.crawler.engine.download_async(request)
+        try:
+            response = await self.crawler.engine.download_async(request)
+        except Exception:
+            if not raw:
+                raise
+        return raw[-1] if raw else response  # one from Scrapy's cache has no raw form
+
+    def _read(self, response: Response) -> bytes:
+        if not 200 <= response.status < 300:
+            return b""
+        body = Body(self.policy.read_limit, _text(response.headers.get("Content-Encoding") or ""))
+        if body.feed(response.body):
+            body.finish()
+        return bytes(body.data)
+
+    def _keep_raw(self, response: Response, request: Request) -> None:
+        if _RAW in request.meta:
+            request.meta[_RAW].append(response.replace())  # later steps change its headers
+
+    def _start_count(self, request: Request) -> None:
+        if _RAW in request.meta:
+            request.meta[_BYTES_READ] = 0
 
     def _stop_at_limit(self, data: bytes, request: Request, spider: Spider) -> None:
         if _BYTES_READ in request.meta:

@@ -109,9 +109,9 @@ class AsyncRobots(BaseRobots):
                 target = transfer.receive(response)
                 if transfer.wants_body(response):
                     async for chunk in response.aiter_raw():
-                        if not transfer.feed(chunk):
+                        if not transfer.body.feed(chunk):
                             return
-                    transfer.finish(response)
+                    transfer.body.finish()
             if not target:
                 return
             allowed = self._allow_redirect(target) if self._allow_redirect else True

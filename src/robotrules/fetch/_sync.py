@@ -124,7 +124,7 @@ class Robots(BaseRobots):
         except BaseException:
             line.cut()
             raise
-        return transfer.outcome(self._clock(), previous, None), bytes(transfer.body)
+        return transfer.outcome(self._clock(), previous, None), bytes(transfer.body.data)
 
     def _download(self, client: "httpx.Client", transfer: "Transfer", line: "_Line") -> None:
         while not line.is_cut:
@@ -134,9 +134,9 @@ class Robots(BaseRobots):
                 target = transfer.receive(response)
                 if transfer.wants_body(response):
                     for chunk in response.iter_raw():
-                        if line.is_cut or not transfer.feed(chunk):
+                        if line.is_cut or not transfer.body.feed(chunk):
                             return
-                    transfer.finish(response)
+                    transfer.body.finish()
             if not target:
                 return
             if self._allow_redirect and not self._allow_redirect(target):

@@ -1,6 +1,5 @@
 """One fetch, as the steps that the sync and the async client share."""
 
-import re
 import zlib
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,6 +8,7 @@ from typing import Any, Final, TypeVar
 
 from .._origin import origin_of
 from .._text import excerpt
+from ._body import Body
 from ._policy import Outcome, Policy
 
 try:
@@ -43,8 +43,7 @@ class Transfer:
         self._status: int | None = None
         self._headers: dict[str, str] = {}
         self._error: str | None = None
-        self._inflater: zlib._Decompress | None = None
-        self.body = bytearray()
+        self.body = Body(policy.read_limit, "")
 
     def request(self, client: httpx.Client | httpx.AsyncClient) -> dict[str, Any]:
         """Return the arguments of `client.send` for the next hop."""
@@ -77,49 +76,24 @@ class Transfer:
         if not response.is_success:
             return False
         if response.is_stream_consumed:  # by a mock transport, or by the caller's event hook
-            self.body += response.content[: self._policy.read_limit]
+            self.body.feed(response.content)
             return False
-        coding = response.headers.get("content-encoding", "").lower()
-        if coding in ("gzip", "x-gzip", "deflate"):
-            self._inflater = _inflater()
-        elif re.search(r"gzip|deflate|\bbr\b|zstd|compress", coding):
-            raise httpx.DecodingError(f"the body is encoded as {coding}, which was not asked for")
+        self.body = Body(self._policy.read_limit, response.headers.get("content-encoding", ""))
         return True
-
-    def feed(self, chunk: bytes) -> bool:
-        """Add raw bytes to the body, and tell whether more are wanted.
-
-        httpx would inflate each chunk whole, a thousandfold or more.
-        """
-        while chunk and (room := self._policy.read_limit - len(self.body)):
-            if self._inflater is None:
-                self.body += chunk[:room]
-                break
-            if self._inflater.eof:
-                if not chunk.startswith(b"\x1f"):
-                    return False  # padding, not another gzip member
-                self._inflater = _inflater()
-            self.body += self._inflater.decompress(chunk, room)
-            chunk = self._inflater.unused_data
-        return len(self.body) < self._policy.read_limit
-
-    def finish(self, response: httpx.Response) -> None:
-        if self._inflater and not self._inflater.eof and response.num_bytes_downloaded:
-            raise httpx.DecodingError("the compressed body is cut short")
 
     def outcome(self, now: float, previous: Outcome | None, failure: Exception | None) -> Outcome:
         if failure is None:
-            body, url, error = bytes(self.body), self._urls[-1], self._error
+            body, url, error = bytes(self.body.data), self._urls[-1], self._error
             outcome = self._policy.evaluate(
                 self._status, self._headers, body, now, previous=previous, url=url
             )
+        elif any(isinstance(e, httpx.InvalidURL) for e in (failure, failure.__context__)):
+            # httpx refused a redirect before the policy could, and kept its status from us.
+            outcome = replace(self._policy.evaluate(302, {}, b"", now), status=None)
+            error = "a redirect to an invalid URL was not followed"
         else:
             outcome = self._policy.evaluate(None, {}, b"", now, previous=previous)
             error = excerpt(f"{type(failure).__name__}: {failure}", 200)
             if isinstance(failure, TimeoutError | httpx.TimeoutException):
                 error = f"no whole answer within {self._timeout:g} s"
         return replace(outcome, redirects=tuple(self._urls[1:]), error=error)
-
-
-def _inflater() -> "zlib._Decompress":
-    return zlib.decompressobj(32 + zlib.MAX_WBITS)  # takes a gzip or a zlib header

@@ -24,9 +24,10 @@ _NOT_HELD_TO_STAR: Final = {
     if crawler.ignores_star or crawler.obeys == "control token"
 }
 _match_assets: Final = re.compile(
-    r"(?i)(?:/\*?|\*)(?:(?:static|public|themes?|media|skin|wp-content)/)?"
-    r"/?(?:assets|js|css|javascripts?|scripts|styles|stylesheets)/?\*?"
-    r"|(?:/[\w/-]*)?\*\.(?:js|css)(?:\$|\*|\?\*?)?|/_next/(?:static/?)?"
+    r"(?i)(?!.*(?:admin|private|backend|test))"
+    r"(?:[\w/*.-]*/(?:js|css|javascripts?|stylesheets)/?\*?"
+    r"|(?:/\*|\*|/static|/public)?/(?:assets|scripts|styles|_next|_next/static)/?\*?"
+    r"|(?:/[\w/-]*)?\*\.(?:js|css)(?:\$|\*|\?\*?)?)"
 ).fullmatch
 
 
@@ -59,11 +60,11 @@ def _assets_blocked(file: File) -> Iterator[Hit]:
                 continue
             if not rule.allow and len(rule.pattern) < 200 and _match_assets(rule.pattern):
                 path = "/" + re.sub(r"[*$]+\Z", "", rule.pattern).replace("*", "app").lstrip("/")
-                if "." not in path:
-                    style = re.search("(?i)css|style", path)
-                    path = path.rstrip("/") + ("/app.css" if style else "/app.js")
-                if _decide(file, bot, path).rule == rule:
-                    yield Hit(rule.line, f"{token} cannot fetch {quote(path)}", rule.pattern)
+                kinds = ["css", "js"] if re.search("(?i)css|style", path) else ["js", "css"]
+                files = [f"{path.rstrip('/')}/app.{kind}" for kind in kinds]
+                for probe in [path] if "*." in rule.pattern else files:
+                    if _decide(file, bot, probe).rule == rule:
+                        yield Hit(rule.line, f"{token} cannot fetch {quote(probe)}", rule.pattern)
 
 
 def _blank_line_in_group(file: File) -> Iterator[Hit]:

@@ -91,7 +91,7 @@ class File:
                 name,
                 hit.severity or check.severity,
                 line,
-                max(text.find(hit.at), 0) + 1,
+                _column(text, hit.at),
                 printable(hit.message + more),
                 excerpt(text),
                 check.help,
@@ -100,6 +100,12 @@ class File:
 
 
 Finders = dict[str, Callable[[File], Iterable[Hit]]]
+
+
+def _column(line: str, text: str) -> int:
+    """Point at the text in the value, if it is there, since the key may hold it by chance."""
+    in_value = line.find(text, line.find(":") + 1) if text else 0
+    return 1 + (in_value if in_value >= 0 else max(line.find(text), 0))
 
 
 def quote(text: str) -> str:

@@ -14,7 +14,7 @@ from ._finding import Severity
 def _nameless_agent(file: File) -> Iterator[Hit]:
     for line, value in file.agents.items():
         names = file.names_on(line)
-        if not names:
+        if not names or value[0] in "\"'\u201c\u2018":
             yield Hit(line, f"{quote(value)} names no crawler", value)
         elif any("*" in name and name != "*" for name in names):
             yield Hit(line, f"{quote(value)} names no crawler: names have no wildcards", value)
@@ -24,8 +24,8 @@ def _merged_groups(file: File) -> Iterator[Hit]:
     agent_lines = list(file.agents)
     for group in file.rules.groups:
         barring = [rule for rule in group.rules if not rule.allow]
-        total = any(rule.pattern in ("/", "/*", "*") for rule in barring)
-        total = total and len(barring) == len(group.rules)
+        bars_all = any(rule.pattern in ("/", "/*", "*") for rule in barring)
+        bars_all = bars_all and len(barring) == len(group.rules)
         for record in group.records if barring else ():
             below = bisect_left(agent_lines, record.line)
             followed = below < len(agent_lines) and agent_lines[below] < group.rules[0].line
@@ -33,8 +33,10 @@ def _merged_groups(file: File) -> Iterator[Hit]:
                 above, after = agent_lines[below - 1], agent_lines[below]
                 if file.agents[above].lower() == file.agents[after].lower():
                     continue
+                names = file.document.outline().names
+                total = bars_all and all(len(names[name]) == 1 for name in file.names_on(above))
                 message = (
-                    f"{quote(file.agents[above])} has no rule of its own, so it gets those of "
+                    f"{quote(file.agents[above])} has no rule of its own here, so it gets those of "
                     f"{quote(file.agents[after])}{', which bar it from everything' * total}"
                 )
                 # To get the rules for all is seldom a surprise.

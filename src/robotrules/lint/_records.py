@@ -59,10 +59,10 @@ def _invalid_sitemap(file: File) -> Iterator[Hit]:
         url = record.value
         if "*" in url:
             yield Hit(record.line, "a sitemap's URL cannot hold a wildcard", "*", "wildcard")
+        elif second := re.search(r"\s(?:https?://|[\w-]{1,20}:\s)", url):
+            yield Hit(record.line, "a Sitemap line holds one URL", second[0], "two")
         elif not is_sitemap_url(url):
             yield Hit(record.line, f"the sitemap {quote(url)} is not an absolute URL", url)
-        elif second := re.search(r"\s(?:https?://|\S+:\s)", url):
-            yield Hit(record.line, "a Sitemap line holds one URL", second[0], "two")
 
 
 def _usage_spelling(file: File) -> Iterator[Hit]:
@@ -74,11 +74,11 @@ def _usage_spelling(file: File) -> Iterator[Hit]:
                 message = f"this {key} value is malformed, so all of it is ignored"
                 yield Hit(record.line, message, record.value, (source, "form"))
             for statement in statements or ():
-                label = statement.label
+                label = statement.label.partition(":")[0].replace("_", "-")
                 use = next((known[label] for known in LABELS.values() if label in known), None)
                 if use and not statement.use:
                     proper = next(name for name in labels if labels[name] == use)
-                    message = f"{key} spells {quote(label)} as '{proper}'"
+                    message = f"{key} spells {quote(statement.label)} as '{proper}'"
                     yield Hit(record.line, message, label, (source, "label"))
                 elif use and statement.allowed is None:
                     answers = " or ".join(ANSWERS[source])
