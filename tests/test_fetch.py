@@ -328,3 +328,25 @@ def test_a_failing_hook_is_raised_and_not_cached(crawler, serve):
 def test_an_agent_cannot_add_a_header():
     with pytest.raises(ValueError, match="one line"):
         Robots("MyBot\r\nX-Evil: 1")
+
+
+def test_a_burst_of_origins_does_not_start_all_at_once():
+    under_way, most = set(), 0
+
+    async def answer(request):
+        nonlocal most
+        under_way.add(request.url.host)
+        most = max(most, len(under_way))
+        await asyncio.sleep(0)
+        under_way.remove(request.url.host)
+        return httpx.Response(404)
+
+    async def crawl():
+        async with httpx.AsyncClient(transport=httpx.MockTransport(answer)) as client:
+            robots = AsyncRobots("MyBot", client=client)
+            return await asyncio.gather(
+                *(robots.can_fetch(f"http://{n}.invalid") for n in range(200))
+            )
+
+    assert all(asyncio.run(crawl()))
+    assert most < 10

@@ -48,6 +48,7 @@ class AsyncRobots(BaseRobots):
         )
         self._allow_redirect, self._sleep = allow_redirect, sleep
         self._flights: dict[str, asyncio.Task[Outcome]] = {}
+        self._turnstile = asyncio.Lock()
 
     async def can_fetch(self, url: str) -> bool:
         return (await self.outcome(url)).rules.can_fetch(self._agent, url)
@@ -94,6 +95,10 @@ class AsyncRobots(BaseRobots):
         from ._transfer import FAILURES
 
         transfer, previous = self._transfer(origin + ROBOTS_TXT), self._cache.get(origin)
+        # One fetch starts per turn of the loop. Thousands that started at once would spend
+        # their deadlines waiting for the processor, and be taken for unreachable.
+        async with self._turnstile:
+            await asyncio.sleep(0)
         try:
             async with self._open() as client, asyncio.timeout(self._timeout):
                 await self._download(client, transfer)
