@@ -174,3 +174,9 @@ def test_versions_and_stars_are_no_part_of_a_name(value, dialect):
     assert not parse(f"user-agent: {value}\ndisallow: /", dialect=dialect).can_fetch(
         "Googlebot", "/"
     )
+
+
+@pytest.mark.parametrize(("ending", "allowed"), [(".pdf", False), (".fdp", True), (".txt", True)])
+def test_wildcards_on_a_long_path(ending, allowed):
+    rules, path = parse(star_group([(False, "/*a.pdf$")])), "/" + "a" * 2000 + ending
+    assert (rules.can_fetch("AnyBot", path), rules.decide("AnyBot", path).allowed) == (allowed,) * 2

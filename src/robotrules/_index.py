@@ -17,6 +17,8 @@ from ._path import normalise_patterns
 NO_RULE: Final = -3
 """The strength of no match at all: it allows, and every rule beats it."""
 
+_LONG_PATH: Final = 500
+
 Compiled = tuple[Sequence[int], list[str], list[int]]
 """Rules made ready to index, in columns: position among the rules, normal pattern, strength."""
 
@@ -24,6 +26,19 @@ Compiled = tuple[Sequence[int], list[str], list[int]]
 _Wildcard = tuple[str, int, str]
 # A character that every match contains (or ""), the head, and the patterns.
 _Bucket = tuple[str, str, tuple[_Wildcard, ...]]
+
+
+class _Haystack:
+    """A search in a long, repetitive path can take the product of the two lengths.
+
+    A look at the needle's characters is linear, and usually settles it.
+    """
+
+    def __init__(self, path: str) -> None:
+        self._path, self._chars = path, set(path)
+
+    def __contains__(self, needle: str) -> bool:
+        return self._chars.issuperset(needle) and needle in self._path
 
 
 class Index:
@@ -74,10 +89,13 @@ class Index:
         while at and path.removeprefix(heads[at]) == path:
             at = self._parents[at]
         best = self._strengths[at]
-        for gate, head, wildcards in self._buckets[at]:
+        if not (buckets := self._buckets[at]):
+            return best
+        haystack = _Haystack(path) if len(path) > _LONG_PATH else path
+        for gate, head, wildcards in buckets:
             if gate in path:
                 for needle, strength, tail in wildcards:
-                    if needle in path and strength > best and _follows(tail, path, len(head)):
+                    if needle in haystack and strength > best and _follows(tail, path, len(head)):
                         best = strength
         return best
 
@@ -86,9 +104,10 @@ class Index:
         at = bisect_right(self._heads, path) - 1
         while at and path.removeprefix(self._heads[at]) == path:
             at = self._parents[at]
+        haystack = _Haystack(path) if len(path) > _LONG_PATH else path
         for _, head, wildcards in self._buckets[at]:
             for needle, _, tail in wildcards:
-                if needle in path and _follows(tail, path, len(head)):
+                if needle in haystack and _follows(tail, path, len(head)):
                     yield f"{head}*{tail}"
         while at:
             yield self._heads[at]

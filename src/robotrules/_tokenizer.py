@@ -130,5 +130,5 @@ def prepare(data: bytes) -> bytes:
 
 def kind_of(key: str) -> str | None:
     """Return the proper lower-case spelling of a record's key, if it is a known one."""
-    found = _match_record_key(key)
+    found = _match_record_key(key) if len(key) >= len("host") else None
     return _KINDS[found.lastindex - 1] if found and found.lastindex else None
