@@ -35,6 +35,11 @@ def origin_of(url: str) -> str:
     return f"{scheme}://{host}" + ("" if port == DEFAULT_PORTS[scheme] else f":{port}")
 
 
+def after_origin(url: str) -> str:
+    """Return an absolute URL's path and query as written."""
+    return re.sub(r"\A[^/]*//[^/?#]*", "", url).partition("#")[0]
+
+
 def split_origin(url: str) -> tuple[str, str, int]:
     require_text(url)
     found = _match_origin(url.strip())

@@ -146,7 +146,7 @@ def parse(
     if url is not None and not isinstance(url, str):
         raise TypeError(f"url must be a str or None, not {type(url).__name__}; pass str(url)")
     reading = reading_of(dialect)
-    limit = reading.max_bytes if max_bytes is None else require_size(max_bytes)
+    limit = reading.max_bytes if max_bytes is None else _require_size(max_bytes)
     data = read_bytes(body, limit + 1)  # one byte more shows whether anything was cut
     if truncated := len(data) > limit:
         data = data[: max(data.rfind(b"\n"), data.rfind(b"\r"), 0)]
@@ -171,7 +171,7 @@ def require_rules(rules: object) -> None:
         raise TypeError(f"expected a RuleSet, not {kind}; pass robotrules.parse(body)")
 
 
-def require_size(max_bytes: int) -> int:
+def _require_size(max_bytes: int) -> int:
     if not isinstance(max_bytes, int) or isinstance(max_bytes, bool):
         raise TypeError(f"max_bytes must be an int or None, not {type(max_bytes).__name__}")
     if max_bytes < 0:

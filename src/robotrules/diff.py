@@ -106,6 +106,8 @@ class _Comparison:
 
     def file_records(self) -> Iterator[RecordChange]:
         for kind in ("sitemap", "host", "clean-param", "license"):
+            if kind not in self._kinds:
+                continue
             before, after = (
                 set(map(tame, rules.sitemaps if kind == "sitemap" else file_wide(rules, kind)))
                 for rules in self._files

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, cast
 from .._body import is_html, is_utf16
 from .._dialect import Dialect
 from .._model import Reason
-from .._origin import origin_of, robots_url
+from .._origin import after_origin, origin_of, robots_url
 from .._path import MAX_URL, ROBOTS_TXT
 from .._reading import MAX_BYTES
 from .._ruleset import RuleSet, parse
@@ -104,7 +104,7 @@ def _stdin() -> io.BufferedReader:
 def _fetch(url: str, dialect: Dialect, agent: str) -> Source:
     from ..fetch import Policy, Robots
 
-    target = re.sub(r"\A[^/]*//[^/?#]*|#.*", "", url)
+    target = after_origin(url)
     url = robots_url(url) if target in ("", "/") else origin_of(url) + target
     if elsewhere := url.partition("?")[0] != robots_url(url):
         warn(f"crawlers never read {url}: they read only {ROBOTS_TXT} at the root of a site")

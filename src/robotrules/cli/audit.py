@@ -58,10 +58,12 @@ def run(args: argparse.Namespace) -> int:
                 facts = (crawler.token, crawler.operator, crawler.purpose, row.access, row.group)
                 if args.format == "csv":
                     table.writerow((cell(name), *facts))
-                elif args.format == "jsonl":
-                    say_json(dict(zip(_COLUMNS, (name, *facts), strict=True)), one_line=True)
+                    continue
+                record = dict(zip(_COLUMNS, (name, *facts), strict=True))
+                if args.format == "jsonl":
+                    say_json(record, one_line=True)
                 else:
-                    records.append(dict(zip(_COLUMNS, (name, *facts), strict=True)))
+                    records.append(record)
     if not sites and not failed:
         raise ValueError(f"there are no files in {', '.join(args.sources)}")
     if args.format == "json":

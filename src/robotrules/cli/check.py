@@ -107,8 +107,10 @@ def _show(url: str, decision: Decision, preferences: Preferences, lines: list[st
 
     verdict = ("allowed", "green") if decision else ("blocked", "red")
     say(f"{verdict[0]}  {url}", paint=verdict)
-    because = quote(decision.rule.line) if decision.rule else decision.reason.explanation
-    say(f"  by        {because}" if decision.rule else f"  because   {because}")
+    if decision.rule:
+        say(f"  by        {quote(decision.rule.line)}")
+    else:
+        say(f"  because   {decision.reason.explanation}")
     if decision.group:
         say(f"  group     {shorten(decision.agent or '')} (line {decision.group.line})")
     for rule in decision.overruled[:10]:

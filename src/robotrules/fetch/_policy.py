@@ -11,9 +11,9 @@ from urllib.parse import urljoin
 from .._agents import Agent
 from .._dialect import Dialect
 from .._model import Decision, Reason
-from .._origin import origin_of, split_origin
+from .._origin import after_origin, origin_of, split_origin
 from .._reading import reading_of
-from .._ruleset import RuleSet, parse, require_size
+from .._ruleset import RuleSet, parse
 
 MAX_REDIRECTS: Final = 5
 _DAY: Final = 86_400
@@ -68,7 +68,7 @@ class Policy:
     def read_limit(self) -> int:
         """How much of a body to read: one byte more than is parsed."""
         default = reading_of(self.dialect).max_bytes
-        return (default if self.max_bytes is None else require_size(self.max_bytes)) + 1
+        return (default if self.max_bytes is None else self.max_bytes) + 1
 
     def redirect(self, urls: Sequence[str], status: int, headers: Mapping[str, str]) -> str | None:
         """Return the URL to request after `urls`, or None if this response is the last."""
@@ -76,12 +76,12 @@ class Policy:
         if status not in (301, 302, 303, 307, 308) or not location or len(urls) > MAX_REDIRECTS:
             return None
         try:
-            target = urljoin(urls[-1], location).partition("#")[0]
+            target = urljoin(urls[-1], location)
             scheme, host, _ = split_origin(target)
         except ValueError:
             return None
         # Rebuilt, to be rid of a user name and password, and so that no other reading remains.
-        target = origin_of(target) + (re.sub(r"\A[^/]*//[^/?]*", "", target) or "/")
+        target = origin_of(target) + (after_origin(target) or "/")
         if scheme == "ftp" or target in urls:
             return None
         return target if self.cross_host_redirects or host == split_origin(urls[0])[1] else None
