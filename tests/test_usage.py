@@ -138,3 +138,12 @@ def test_the_exemption_of_robots_txt_is_no_consent():
     assert (
         answers("Allow: / | User-agent: __usage_ai-training | Disallow: /", "/robots.txt") == "n--"
     )
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [("/a/" + "ツ" * 9000, "n--"), ("/%%36%31/", "---")],
+    ids=["long", "lone %"],
+)
+def test_the_path_is_normalised_once(path, expected):
+    assert answers("Content-Usage: /a/ train-ai=n", path) == expected

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ._agents import Agent
+from ._dialect import Dialect
 from ._index import Index
 from ._path import END, path_of
 from ._proof import as_url
@@ -53,7 +54,10 @@ class Terms:
         self.silent = not self._lines and not self._training
 
     def preferences(self, url: str) -> Preferences:
-        path = self._bot._document.reading.path_of(url)
+        reading = self._bot._document.reading
+        path = reading.path_of(url)
+        if self._lines and reading.dialect is Dialect.GOOGLE:
+            path = path_of(as_url(path))  # that dialect does not normalise; these patterns are
         found = sorted(self._statements(url, path), key=lambda statement: statement.line)
         answers = [
             {s.allowed for s in found if s.use == use} for use in ("train", "search", "ai_input")
@@ -83,6 +87,6 @@ class Terms:
         """Return the lines that match, longest first."""
         if source not in self._indexes:
             return []
-        patterns = set(self._indexes[source].matching(path_of(as_url(path)) + END))
+        patterns = set(self._indexes[source].matching(path + END))
         lines = [line for pattern in patterns for line in self._lines[source].get(pattern, ())]
         return sorted(lines, key=lambda line: -line[0])
