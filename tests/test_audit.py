@@ -5,11 +5,11 @@ import pytest
 from strategies import star_group
 
 from robotrules import Dialect, parse
+from robotrules._answers import Response, key_of, save_record, updated_record
 from robotrules.audit import CRAWLERS, Access, Signal, TooComplexError, access, audit, signals
 from robotrules.check import check
 from robotrules.cli._progress import Progress
 from robotrules.fetch import Policy
-from robotrules.fetch._record import Response, key_of, save_record
 from robotrules.store import Store
 from robotrules.survey import Survey, survey
 
@@ -164,7 +164,7 @@ def test_a_store_is_audited_with_unreachable_sites_apart(run):
     with Store("robots.db") as store:
         for name, (status, body) in answers.items():
             response = Response(status=status, headers={}, body=body, fetched=0)
-            save_record(store, f"https://{name}.test", Policy().update(None, response))
+            save_record(store, f"https://{name}.test", updated_record(Policy(), None, response))
     status, out, _ = run("audit", "robots.db", "--format", "json")
     document = json.loads(out)
     assert (status, document["sites"], document["blocked_share"]["GPTBot"]) == (0, 2, 0.5)
@@ -178,7 +178,7 @@ def stored(answers):
     store = {}
     for origin, (status, body) in answers.items():
         response = Response(status=status, headers={}, body=body.encode(), fetched=0)
-        save_record(store, origin, Policy().update(None, response))
+        save_record(store, origin, updated_record(Policy(), None, response))
     return store
 
 

@@ -17,7 +17,9 @@ LAYERS = [
     "_analysis",
     "audit diff edit lint page usage verify write",
     "_io",
-    "bulk check fetch store survey traffic urls",
+    "_answers _http _pace _store store",
+    "_clients",
+    "bulk check fetch survey traffic urls",
     "compat",
     "cli __main__",
 ]

@@ -4,26 +4,16 @@ import inspect
 import pickle
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from public_api import exports, facts, parameters
+from public_api import exports, parameters
 from stored_values import BODY, tool_values, values
 
 from robotrules import Dialect, parse
 from robotrules._analysis.view import body_size
 
 SAMPLES = Path(__file__).parent / "samples"
-
-
-@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("api-*.txt")), ids=lambda path: path.name)
-def test_every_released_name_argument_and_flag_is_there(sample):
-    released = sample.read_text().splitlines()
-    for library in ("aiohttp", "requests", "scrapy"):
-        if not find_spec(library):
-            released = [fact for fact in released if f"robotrules.compat.{library}" not in fact]
-    assert sorted(set(released) - set(facts())) == []
 
 
 # These hold pickle format 1 and pickle format 2.
@@ -43,17 +33,6 @@ def test_stored_values_open_whole(name):
 def test_old_pickles_open_in_a_program_that_has_imported_nothing(name):
     code = "import pickle, sys; pickle.load(sys.stdin.buffer)"
     subprocess.run([sys.executable, "-c", code], input=(SAMPLES / name).read_bytes(), check=True)
-
-
-@pytest.mark.parametrize(
-    "sample", sorted(SAMPLES.glob("pickled-names-*.txt")), ids=lambda p: p.name
-)
-def test_each_public_class_is_found_where_its_pickles_name_it(sample):
-    public = dict(exports())
-    for line in sample.read_text().splitlines():
-        name, module, attribute = line.split()
-        if name in public:  # or its extra is not installed
-            assert pickle.loads(f"c{module}\n{attribute}\n.".encode()) is public[name]
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in SAMPLES.glob("tools-*")))

@@ -15,7 +15,7 @@ from ._ruleset import RuleSet
 from .page import MAX_HTML, Directives, directives
 
 if TYPE_CHECKING:
-    from .fetch import Outcome, Response
+    from ._answers import Outcome, Response
 
 __all__ = ["Page", "Tally", "Verdict", "check", "check_pages", "summarize"]
 
@@ -263,7 +263,7 @@ class _Pages:
     """Fetches pages from one origin, and reads them for each crawler."""
 
     def __init__(self, checker: _Checker, origin: str | None, name: str, timeout: float) -> None:
-        from .fetch import Downloader  # a check without pages must not pay for loading it
+        from ._clients import Downloader
 
         self._checker = checker
         self._origin = origin
@@ -310,7 +310,7 @@ class _Pages:
     def _read(
         self, verdicts: list[Verdict], download: _Download, is_listed: bool
     ) -> Iterator[Verdict]:
-        from .fetch import is_file
+        from ._answers import is_file
 
         response, headers = download.result()
         page = Page(status=response.status, redirects=response.redirects)

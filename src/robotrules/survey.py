@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Final
 
 from ._analysis import CRAWLERS, diagnose, select_all
+from ._answers import Outcome, Policy
 from ._model import Dialect, Reason
 from .audit import Access, CrawlerAccess, Signal, TooComplexError, audit, signals
 from .bulk import Sites, StoredFiles, file_outcome, open_sites
-from .fetch import Outcome, Policy
 
 __all__ = ["SiteAudit", "Survey", "survey"]
 

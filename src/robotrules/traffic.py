@@ -24,7 +24,7 @@ from ._ruleset import RuleSet, require_rules
 from ._util import excerpt, read_date, shorten
 
 if TYPE_CHECKING:
-    from .fetch import Outcome
+    from ._answers import Outcome
 
 __all__ = ["Breach", "CrawlerTraffic", "Traffic", "audit_logs"]
 

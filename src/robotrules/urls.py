@@ -79,7 +79,7 @@ def open_table(
     downloader = None
 
     def download(url: str) -> bytes:
-        from .fetch import Downloader, body_of  # a file on disk needs no HTTP library
+        from ._clients import Downloader, body_of
 
         nonlocal downloader
         downloader = downloader or Downloader(user_agent, _TIMEOUT)

@@ -18,8 +18,10 @@ from time import perf_counter, process_time, time
 from corpus import make_urls, read_files
 from protego import Protego
 
+from robotrules._answers import updated_record
+from robotrules._answers.record import Response, encode_record, key_of
+from robotrules._store import put_many
 from robotrules.fetch import AsyncRobots, Policy, Robots
-from robotrules.fetch._record import Response, encode_record, key_of
 from robotrules.store import Store
 
 AGENT = "ExampleBot"
@@ -67,7 +69,9 @@ def per_url(ask, questions, clock=process_time):
 
 
 def stored(body):
-    return encode_record(Policy().update(None, Response(status=200, fetched=time(), body=body)))
+    return encode_record(
+        updated_record(Policy(), None, Response(status=200, fetched=time(), body=body))
+    )
 
 
 def cached_answers(bodies, folder):
@@ -120,7 +124,7 @@ def large_store(folder):
     value = stored(SMALL)
     for size in (1, 1_000_000):
         with Store(folder / "large.db") as store:
-            store.put_many((key_of(f"http://{n}.invalid"), value) for n in range(size))
+            put_many(store, ((key_of(f"http://{n}.invalid"), value) for n in range(size)))
         numbers = random.Random(0).choices(range(size), k=20)
         seconds = median(per_url(open_and_answer, [n], perf_counter) for n in numbers)
         print(f"open and answer, {size:,} origins stored: {seconds * 1000:.1f} ms")

@@ -68,7 +68,9 @@ def write_inputs(source, folder, hosts, rows, shards, shuffled):
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from robotrules.fetch import Policy, Response, save_record
+    from robotrules._answers import Response, save_record, updated_record
+    from robotrules._store import put_many
+    from robotrules.fetch import Policy
     from robotrules.store import Store
 
     bodies = read_files(source).values()
@@ -78,11 +80,11 @@ def write_inputs(source, folder, hosts, rows, shards, shuffled):
         for number, body in zip(range(hosts), cycle(bodies)):
             host = f"www.site{number}.example"
             archive.writestr(host, body)
-            record = Policy().update(None, Response(status=200, fetched=0, body=body))
+            record = updated_record(Policy(), None, Response(status=200, fetched=0, body=body))
             save_record(records, f"https://{host}", record)
             urls += make_urls(host, body, -(-rows // hosts))
     with Store(folder / "robots.db") as store:
-        store.put_many(records.items())
+        put_many(store, records.items())
     del urls[rows:]
     if shuffled:
         random.Random(0).shuffle(urls)

@@ -16,8 +16,9 @@ from time import monotonic, process_time, sleep
 import aiohttp
 import httpx
 
+from robotrules._pace import Turns
 from robotrules.compat.aiohttp import middleware
-from robotrules.fetch import AsyncRobots, Turns
+from robotrules.fetch import AsyncRobots
 from robotrules.store import open_store
 
 FLEET = 100

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
 
+from robotrules._store import put_many
 from robotrules.store import Store
 
 RECORD = b"x" * 2000
@@ -29,7 +30,9 @@ def main(sites):
         path = Path(folder, "robots.db")
         with Store(path) as store:
             for start in range(0, sites, 10_000):
-                store.put_many((key(n), RECORD) for n in range(start, min(start + 10_000, sites)))
+                put_many(
+                    store, ((key(n), RECORD) for n in range(start, min(start + 10_000, sites)))
+                )
         print(f"{sites:,} sites, {path.stat().st_size / 2**20:,.0f} MiB")
         jobs = {
             "reading the file": lambda: read_whole(path),

@@ -21,8 +21,9 @@ from servers import reply
 from warcs import OPEN, SHOP, A, B, C, capture, imported, reason, redirect, revisit
 
 from robotrules import Reason
+from robotrules._answers import Response, outcome_of, read_record, save_record, updated_record
 from robotrules.bulk import Collected, collect, import_stores, open_sites
-from robotrules.fetch import Policy, Response, Robots, read_record, save_record
+from robotrules.fetch import Policy, Robots
 from robotrules.store import Store
 
 pytest.importorskip("warcio")
@@ -42,7 +43,7 @@ def fetched(store, origin, status, month, body=SHOP, via=None):
         status=status, fetched=seconds(month), body=body, url=url, redirects=redirects
     )
     previous = read_record(store, origin)
-    save_record(store, origin, Policy().update(previous, response))
+    save_record(store, origin, updated_record(Policy(), previous, response))
     return store
 
 
@@ -267,7 +268,7 @@ def test_a_story_ends_the_same_in_any_order(records, expected):
 
 def test_a_copy_keeps_its_date_and_a_304_renews_it():
     store, _ = imported(redirect(HTTP, A), capture(A, month=2), capture(A, 503, month=3))
-    outcome = Policy().outcome(read_record(store, HTTP))
+    outcome = outcome_of(Policy(), read_record(store, HTTP))
     assert (outcome.fetched, outcome.status, outcome.url) == (seconds(2), 503, A + "/robots.txt")
     assert outcome.redirects == (A + "/robots.txt",)
     assert imported(capture(A, 304, b"", month=4), store=store)[1] == Collected(files=1)

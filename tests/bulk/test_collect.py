@@ -12,8 +12,9 @@ from pathlib import Path
 import pytest
 from servers import moved, reply
 
+from robotrules._answers import key_of
 from robotrules.bulk import Collected, Filter, collect
-from robotrules.fetch import Robots, key_of
+from robotrules.fetch import Robots
 from robotrules.store import Store
 
 pytest.importorskip("httpx")

@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 from manual import ROOT
 
 from robotrules import Dialect, parse
+from robotrules._answers import Response, key_of, save_record, updated_record
 from robotrules.bulk import Collected, Counts, Filter, Rejection, Verdict, _origins, filter_urls
 from robotrules.fetch import Policy, Robots
-from robotrules.fetch._record import Response, key_of, save_record
 from robotrules.store import Store
 from robotrules.usage import preferences
 
@@ -39,7 +39,7 @@ class Watched(dict):
 
 def fill(store, **answers):
     for host, (status, body) in answers.items():
-        record = Policy().update(None, Response(status=status, fetched=0, body=body))
+        record = updated_record(Policy(), None, Response(status=status, fetched=0, body=body))
         save_record(store, f"https://{host}.example", record)
     return store
 
@@ -73,7 +73,7 @@ def test_a_store_is_used_whatever_its_age(store, form):
 def test_a_site_that_failed_for_a_month_is_still_unreachable(days):
     record = None
     for day in days:
-        record = Policy().update(record, Response(status=503, fetched=day * 86_400))
+        record = updated_record(Policy(), record, Response(status=503, fetched=day * 86_400))
     save_record(store := {}, A, record)
     assert Filter("MyBot", store).verdict(A)[:2] == (False, "unreachable")
 
@@ -135,7 +135,7 @@ def test_a_dialect_that_the_policy_would_overrule_is_refused():
 def test_the_other_scheme_stands_in_only_for_what_is_missing():
     store = fill({}, a=(200, SHOP), b=(200, SHOP), c=(200, SHOP), down=(503, b""))
     for origin, status in [("b.example", 404), ("c.example", 503), ("d.example", 200)]:
-        record = Policy().update(None, Response(status=status, fetched=0, body=SHOP))
+        record = updated_record(Policy(), None, Response(status=status, fetched=0, body=SHOP))
         save_record(store, f"http://{origin}", record)
     reasons = {
         "http://a.example": "blocked",

@@ -7,8 +7,9 @@ import zipfile
 import pytest
 
 from robotrules import Dialect, Reason
+from robotrules._answers import Response, key_of, save_record, updated_record
 from robotrules.bulk import holds_sites, open_sites
-from robotrules.fetch import Policy, Response, key_of, save_record
+from robotrules.fetch import Policy
 from robotrules.store import Store
 
 BARRED = b"User-agent: *\nDisallow: /"
@@ -31,7 +32,7 @@ def found(path, origin):
 def test_a_store_lists_each_site_with_its_body_or_status(tmp_path):
     with Store(tmp_path / "robots.db") as store:
         for host, status in {"a": 200, "b": 404, "c": 503}.items():
-            record = Policy().update(None, Response(status=status, fetched=0, body=BARRED))
+            record = updated_record(Policy(), None, Response(status=status, fetched=0, body=BARRED))
             save_record(store, f"https://{host}.example", record)
         store[key_of("https://d.example")] = b"damaged"
         store["something else"] = b""
@@ -53,7 +54,9 @@ def test_a_store_lists_each_site_with_its_body_or_status(tmp_path):
 
 def test_a_key_that_no_lookup_would_find_is_an_error():
     save_record(
-        store := {}, "https://A.example", Policy().update(None, Response(status=404, fetched=0))
+        store := {},
+        "https://A.example",
+        updated_record(Policy(), None, Response(status=404, fetched=0)),
     )
     with open_sites(store) as sites, pytest.raises(ValueError, match="the key is damaged"):
         sites.outcome(next(sites.names()), Policy())
@@ -61,7 +64,9 @@ def test_a_key_that_no_lookup_would_find_is_an_error():
 
 def test_the_policy_says_what_is_stored_means():
     save_record(
-        store := {}, "https://a.example", Policy().update(None, Response(status=403, fetched=0))
+        store := {},
+        "https://a.example",
+        updated_record(Policy(), None, Response(status=403, fetched=0)),
     )
     policy = Policy(forbidden_blocks=True, dialect=Dialect.GOOGLE, max_bytes=20)
     assert open_sites(store).lookup("https://a.example", policy)[1].reason is Reason.FORBIDDEN

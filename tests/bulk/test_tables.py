@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from warcs import SHOP, A, B, C
 
 from robotrules import __version__
+from robotrules._answers import Response, save_record, updated_record
 from robotrules.bulk import Counts, Filter, filter_table, host_of
-from robotrules.fetch import Policy, Response, save_record
+from robotrules.fetch import Policy
 
 JANUARY, JUNE = 1_735_689_600, 1_748_779_200
 NO_AI = b"User-agent: GPTBot\nDisallow: /g\nUser-agent: CCBot\nContent-Signal: /c ai-train=no\n"
@@ -26,7 +27,7 @@ for origin, status, body, fetched in [
     ("https://unused.example", 200, b"", 0),
 ]:
     response = Response(status=status, fetched=fetched, body=body)
-    save_record(STORE, origin, Policy().update(None, response))
+    save_record(STORE, origin, updated_record(Policy(), None, response))
 URLS = [A, "http://a.example/", f"{A}/shop/", f"{A}/g", f"{A}/c", B, B, C, "https://down.example"]
 URLS += ["https://new.example", "junk"]
 

@@ -27,8 +27,8 @@ from warcs import (
     revisit,
 )
 
+from robotrules._answers import origins_in, read_record
 from robotrules.bulk import Collected, import_warc
-from robotrules.fetch import origins_in, read_record
 
 pytest.importorskip("warcio")
 

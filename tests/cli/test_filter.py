@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from robotrules.fetch import Policy, Response, save_record
+from robotrules._answers import Response, save_record, updated_record
+from robotrules.fetch import Policy
 from robotrules.store import Store
 
 SHOP = "User-agent: *\n  disallow: /shop/ # tills\nAllow: /shop/sale/\n"
@@ -19,7 +20,7 @@ def write_store(path, **answers):
     with Store(path) as store:
         for host, (status, body) in answers.items():
             response = Response(status=status, fetched=0, body=body.encode())
-            save_record(store, f"https://{host}.example", Policy().update(None, response))
+            save_record(store, f"https://{host}.example", updated_record(Policy(), None, response))
     return path
 
 

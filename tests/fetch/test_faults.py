@@ -18,7 +18,8 @@ from clients import certificate, crawler, given_crawler, make_client, own_crawle
 from servers import Held, Site, drip, moved, reply
 
 from robotrules import Reason
-from robotrules.fetch import AsyncRobots, Downloader, Robots
+from robotrules._clients import Downloader
+from robotrules.fetch import AsyncRobots, Robots
 
 httpx = pytest.importorskip("httpx")
 

@@ -15,8 +15,8 @@ from clients import certificate, guarded, guarded_httpx, make_guarded, own_crawl
 from servers import Site, moved, reply
 
 from robotrules import Reason
+from robotrules._clients.httpx import _warn_once_of_proxy
 from robotrules.fetch import AsyncRobots, Blocked, Robots, Unreachable
-from robotrules.fetch._clients._httpx import _warn_once_of_proxy
 
 httpx = pytest.importorskip("httpx")
 
@@ -198,7 +198,7 @@ def test_robots_txt_asks_for_the_server_name_of_the_request(make_guarded, certif
 def test_an_httpx_proxy_that_robots_txt_goes_past_is_named(
     guarded_httpx, serve, shared, caplog, monkeypatch
 ):
-    monkeypatch.setattr("robotrules.fetch._clients._httpx.getproxies", dict)
+    monkeypatch.setattr("robotrules._clients.httpx.getproxies", dict)
     _warn_once_of_proxy.cache_clear()
     site, proxy = serve({}), serve({})
     bot = guarded_httpx(shared=shared, session={"proxy": proxy.url})

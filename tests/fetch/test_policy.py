@@ -9,7 +9,8 @@ import pytest
 from manual import ROOT
 
 from robotrules import Decision, Dialect, Reason
-from robotrules.fetch import Outcome, Policy, Response, robots_url
+from robotrules._answers import Response, outcome_of, updated_record
+from robotrules.fetch import Outcome, Policy, robots_url
 
 DAY = 86_400
 RULES = b"User-agent: *\nDisallow: /private\n"
@@ -271,7 +272,7 @@ def test_a_304_renews_the_copy_with_its_own_headers_and_age():
     headers = {"ETag": "1", "Cache-Control": "max-age=600", "Age": "500", "Date": "x", "X": "y"}
     first = Response(status=200, fetched=0, url=START, headers=headers, body=RULES)
     second = Response(status=304, fetched=1000, headers={"etag": " 2 "}, redirects=(START,))
-    record = Policy().update(Policy().update(None, first), second)
+    record = updated_record(Policy(), updated_record(Policy(), None, first), second)
     assert record.copy.headers == {"etag": "2", "cache-control": "max-age=600"}
     assert (record.expires, record.copy.body, record.copy.redirects) == (1600, RULES, (START,))
 
@@ -304,28 +305,28 @@ def test_a_copy_cut_at_a_lower_limit_loses_its_last_line():
     record = Policy(max_bytes=len(body) - 9).update(
         None, Response(status=200, fetched=0, body=body)
     )
-    rules = Policy().outcome(record).rules
+    rules = outcome_of(Policy(), record).rules
     assert (rules.truncated, rules.can_fetch("a", "/public-only")) == (True, False)
 
 
 @pytest.mark.parametrize("spare", [-2, -1, 0])
 def test_a_whole_copy_is_read_up_to_the_readers_limit(spare):
     body = RULES.rstrip()
-    record = Policy().update(None, Response(status=200, fetched=0, body=body))
+    record = updated_record(Policy(), None, Response(status=200, fetched=0, body=body))
     rules = Policy(max_bytes=len(body) + spare).outcome(record).rules
     assert rules.truncated is rules.can_fetch("a", "/private") is (spare < 0)
 
 
 @pytest.mark.parametrize(("body", "allowed"), [(b"", True), (b"#", True), (RULES, False)])
 def test_a_cut_copy_is_read_up_to_its_last_byte_but_one(body, allowed):
-    record = Policy().update(None, Response(status=200, fetched=0, body=body, cut=True))
-    rules = Policy().outcome(record).rules
+    record = updated_record(Policy(), None, Response(status=200, fetched=0, body=body, cut=True))
+    rules = outcome_of(Policy(), record).rules
     assert (rules.can_fetch("a", "/private"), rules.truncated) == (allowed, bool(body))
 
 
 def test_the_body_of_an_error_is_not_kept():
     response = Response(status=404, fetched=0, body=RULES, cut=True)
-    assert Policy().update(None, response).latest == Response(status=404, fetched=0)
+    assert updated_record(Policy(), None, response).latest == Response(status=404, fetched=0)
 
 
 def test_an_outcome_needs_three_fields_and_does_not_print_its_body():
@@ -350,7 +351,7 @@ def test_options_are_given_by_keyword():
 
 def test_a_refused_redirect_is_named():
     response = Response(status=301, fetched=0, error="why")
-    decision = Policy().outcome(Policy().update(None, response)).decide("MyBot", "/a")
+    decision = outcome_of(Policy(), updated_record(Policy(), None, response)).decide("MyBot", "/a")
     assert str(decision) == "/a is allowed: robots.txt was not reached (why)"
 
 

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from robotrules.fetch._turns import Turns
+from robotrules._pace.turns import Turns
 from robotrules.store import Store
 
 SITE = "http://site.example"
@@ -31,7 +31,7 @@ class Values(Store):
     def __init__(self, clock):
         self.clock, self.content, self.writes = clock, {}, 0
 
-    def transact(self, key, step):
+    def _transact(self, key, step):
         value, seconds, result = step(self.content.get(key), self.clock())
         if value is not None:
             assert 0 < seconds < float("inf")

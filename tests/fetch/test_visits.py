@@ -52,7 +52,7 @@ def test_the_pace_holds_after_a_full_pool(guarded, serve):
 
 
 def test_the_pace_holds_when_the_wait_for_the_request_before_runs_out(guarded, serve, monkeypatch):
-    monkeypatch.setattr("robotrules.fetch._visits._LONGEST_TRANSIT", 0)
+    monkeypatch.setattr("robotrules._pace.visits._LONGEST_TRANSIT", 0)
     test_the_pace_holds_after_a_full_pool(guarded, serve)
 
 
@@ -72,7 +72,7 @@ def test_the_pace_holds_with_slow_connects(guarded, serve, monkeypatch, longest_
 
     site, bot = serve({"/robots.txt": PACED}), guarded(guard_only=True)
     assert bot.call(bot.robots.can_fetch, site.url)
-    monkeypatch.setattr("robotrules.fetch._visits._LONGEST_TRANSIT", longest_transit)
+    monkeypatch.setattr("robotrules._pace.visits._LONGEST_TRANSIT", longest_transit)
     monkeypatch.setattr(socket.socket, "connect", slow_connect)
     monkeypatch.setattr(asyncio.SelectorEventLoop, "sock_connect", slow_sock_connect)
     assert bot.get_all([site.url + "/a"] * 4) == [404] * 4
@@ -116,7 +116,7 @@ def test_hooks_back_off_even_if_an_earlier_hook_raises(make_guarded, serve, guar
 
 
 def test_a_request_cancelled_in_a_full_pool_holds_up_no_other(make_guarded, serve, monkeypatch):
-    monkeypatch.setattr("robotrules.fetch._visits._LONGEST_TRANSIT", 600)
+    monkeypatch.setattr("robotrules._pace.visits._LONGEST_TRANSIT", 600)
     site, bot = serve({"/robots.txt": PACED}), make_guarded("httpx async", pool=1)
     bot.call(bot.robots.can_fetch, site.url)
     free = fill_pool(bot, serve({}), 1)
@@ -167,7 +167,7 @@ def test_a_site_that_pauses_a_burst_leaves_connections_for_others(make_guarded, 
 
 
 def test_a_request_that_fails_holds_up_no_other(guarded, serve, monkeypatch):
-    monkeypatch.setattr("robotrules.fetch._visits._LONGEST_TRANSIT", 600)
+    monkeypatch.setattr("robotrules._pace.visits._LONGEST_TRANSIT", 600)
     site, bot = serve({"/robots.txt": PACED}), guarded(guard_only=True)
     assert bot.call(bot.robots.can_fetch, site.url)
     site.__exit__()
@@ -175,7 +175,7 @@ def test_a_request_that_fails_holds_up_no_other(guarded, serve, monkeypatch):
 
 
 def test_a_transport_that_reports_nothing_is_not_waited_for(guarded_httpx, serve, monkeypatch):
-    monkeypatch.setattr("robotrules.fetch._visits._LONGEST_TRANSIT", 600)
+    monkeypatch.setattr("robotrules._pace.visits._LONGEST_TRANSIT", 600)
     library = guarded_httpx().library
     transport = library.MockTransport(lambda request: library.Response(200, content=PACED))
     bot = guarded_httpx(shared=True, guard_only=True, session={"transport": transport})

@@ -20,8 +20,9 @@ from manual import ROOT
 from servers import Site, moved, reply, revalidating
 
 from robotrules import Reason
-from robotrules.fetch import AsyncRobots, Policy, Robots, load_record
-from robotrules.fetch._record import Response, decode_record, encode_record, key_of
+from robotrules._answers import load_record, outcome_of, updated_record
+from robotrules._answers.record import Response, decode_record, encode_record, key_of
+from robotrules.fetch import AsyncRobots, Policy, Robots
 from robotrules.store import Store
 
 RULES = b"User-agent: *\nDisallow: /private\n"
@@ -37,7 +38,7 @@ def test_the_sample_of_format_1(tmp_path):
     path = shutil.copy(ROOT / "tests/samples/store-1.db", tmp_path)
     with Store(path, readonly=True) as store:
         good, down, none = (
-            Policy().outcome(load_record(store, f"https://{host}"))
+            outcome_of(Policy(), load_record(store, f"https://{host}"))
             for host in ("example.com", "down.example", "none.example")
         )
         assert load_record(store, "https://down.example").copy.headers == {"etag": '"1"'}
@@ -61,7 +62,7 @@ responses = st.builds(
 def test_a_record_comes_back_as_it_was_or_not_at_all(history, position, flip):
     record = None
     for response in history:
-        record = Policy(max_bytes=5).update(record, response)
+        record = updated_record(Policy(max_bytes=5), record, response)
     value = bytearray(encode_record(record))
     assert decode_record(bytes(value)) == record
     position %= len(value)
@@ -73,8 +74,8 @@ def test_a_record_comes_back_as_it_was_or_not_at_all(history, position, flip):
 
 def failing_record(changes):
     """A record of a copy and a failure, with fields changed and a checksum that fits."""
-    good = Policy().update(None, Response(status=200, fetched=0, body=RULES))
-    value = encode_record(Policy().update(good, Response(status=503, fetched=DAY)))
+    good = updated_record(Policy(), None, Response(status=200, fetched=0, body=RULES))
+    value = encode_record(updated_record(Policy(), good, Response(status=503, fetched=DAY)))
     fields = json.loads(value.split(b"\n")[1])
     for name, new in changes.items():
         part, _, key = name.rpartition(".")
@@ -128,7 +129,7 @@ def test_a_record_that_is_not_our_json_is_damaged(line):
 
 def test_a_stored_error_is_safe_to_print():
     record = decode_record(failing_record({"fallback": None, "latest.error": "\x1b[0m\n\ud800"}))
-    assert str(Policy().outcome(record).decide("MyBot", "/")).endswith(r"(\x1b[0m\n\ud800)")
+    assert str(outcome_of(Policy(), record).decide("MyBot", "/")).endswith(r"(\x1b[0m\n\ud800)")
 
 
 @pytest.fixture(params=["sqlite", "diskcache", "redis", "redis url"])

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 from clients import redis_socket
 
-from robotrules.store import open_store, store_name
+from robotrules._store import put_many, store_name, transact
+from robotrules.store import open_store
 
 KEY = "robotrules:https://example.com"
 DAY = 86_400
@@ -35,8 +36,8 @@ def told(source):
 def test_all_that_is_written_through_a_callers_client_expires(server):
     store = open_store(server)
     store[KEY] = b""
-    store.put_many([(KEY + ":1", b"")], max)
-    store.transact("a", lambda old, now: (b"turn", 600, None))
+    put_many(store, [(KEY + ":1", b"")], max)
+    transact(store, "a", lambda old, now: (b"turn", 600, None))
     turn, *records = sorted(map(server.ttl, server.keys()))
     assert (0 < turn <= 600, [round(ttl / DAY) for ttl in records]) == (True, [90, 90])
 
@@ -49,7 +50,7 @@ def test_other_keys_on_the_server_are_not_listed(server):
 
 def test_a_step_that_writes_nothing_changes_nothing(server):
     changes = server.info("persistence")["rdb_changes_since_last_save"]
-    open_store(server).transact("a", lambda old, now: (None, 0, None))
+    transact(open_store(server), "a", lambda old, now: (None, 0, None))
     assert server.info("persistence")["rdb_changes_since_last_save"] == changes
 
 
@@ -57,7 +58,7 @@ def test_time_goes_on_when_the_servers_clock_is_set_back(server):
     written = server.time()[0] + 3600
     server.set("robotrules-turns-1:a", struct.pack("!ddd", written, 600, 0) + b"format 1")
     store = open_store(server)
-    seen = [store.transact("a", lambda old, now: (None, 0, (old, now))) for _ in range(2)]
+    seen = [transact(store, "a", lambda old, now: (None, 0, (old, now))) for _ in range(2)]
     assert seen[0] == (b"format 1", pytest.approx(written, abs=1e-3, rel=0))
     assert seen[0][1] < seen[1][1] < written + 60
 

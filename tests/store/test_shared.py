@@ -10,6 +10,7 @@ import time
 import pytest
 from clients import redis_socket
 
+from robotrules._store import put_many, transact
 from robotrules.store import open_store
 
 KEY = "robotrules:https://example.com"
@@ -41,7 +42,7 @@ def worker(source, code):
 
 
 def test_a_store_is_a_mapping(store):
-    store.put_many([(KEY + "/b", b""), (KEY, b"1")])
+    put_many(store, [(KEY + "/b", b""), (KEY, b"1")])
     with pickle.loads(pickle.dumps(store)) as copy:
         assert (list(copy.items()), len(copy)) == ([(KEY, b"1"), (KEY + "/b", b"")], 2)
     del store[KEY]
@@ -62,18 +63,19 @@ def test_a_reader_cannot_write(store, source):
 
 
 def test_a_short_lived_value_is_no_key_and_expires(store):
-    assert store.transact(KEY, lambda old, now: (b"turn", 600, old)) is None
-    assert (store.transact(KEY, read), store.get(KEY), list(store)) == (b"turn", None, [])
-    store.transact(KEY, lambda old, now: (b"turn", 0.01, old))
+    assert transact(store, KEY, lambda old, now: (b"turn", 600, old)) is None
+    assert (transact(store, KEY, read), store.get(KEY), list(store)) == (b"turn", None, [])
+    transact(store, KEY, lambda old, now: (b"turn", 0.01, old))
     time.sleep(0.03)
-    assert store.transact(KEY, read) is None
+    assert transact(store, KEY, read) is None
 
 
 COUNT = f"""
 print(flush=True); input()
+from robotrules._store import put_many, transact
 for _ in range(100):
-    store.transact("n", lambda old, now: (b"%d" % (int(old or 0) + 1), 600, None))
-    store.put_many([({KEY!r}, b"x")] * 2, bytes.__add__)
+    transact(store, "n", lambda old, now: (b"%d" % (int(old or 0) + 1), 600, None))
+    put_many(store, [({KEY!r}, b"x")] * 2, bytes.__add__)
 """
 
 
@@ -86,7 +88,7 @@ def test_four_processes_lose_no_change(store, source):
         each.stdin.flush()
     for each in workers:
         each.communicate()
-    assert (store.transact("n", read), store[KEY]) == (b"400", b"x" * 800)
+    assert (transact(store, "n", read), store[KEY]) == (b"400", b"x" * 800)
 
 
 STUCK = """
@@ -96,7 +98,8 @@ def step(old, now):
     if len(calls) == 2 or "unix:" in sys.argv[1]:  # SQLite has taken its lock by then
         print(flush=True); input()
     return b"theirs", 600, None
-store.transact("n", step)
+from robotrules._store import transact
+transact(store, "n", step)
 """
 
 
@@ -104,8 +107,8 @@ def test_a_worker_killed_in_its_step_holds_nobody_up(store, source):
     with worker(source, STUCK) as stuck:
         assert stuck.stdout.readline()
         stuck.kill()
-    assert store.transact("n", lambda old, now: (b"ours", 600, old)) is None
-    assert store.transact("n", read) == b"ours"
+    assert transact(store, "n", lambda old, now: (b"ours", 600, old)) is None
+    assert transact(store, "n", read) == b"ours"
 
 
 def test_a_merge_that_fails_writes_nothing(store):
@@ -114,6 +117,6 @@ def test_a_merge_that_fails_writes_nothing(store):
 
     store[KEY] = b"old"
     with pytest.raises(ValueError, match="no"):
-        store.put_many([(KEY + "/new", b""), (KEY, b"new")], refuse)
-    store.put_many([], refuse)
+        put_many(store, [(KEY + "/new", b""), (KEY, b"new")], refuse)
+    put_many(store, [], refuse)
     assert dict(store) == {KEY: b"old"}

@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 import pytest
 from manual import ROOT
 
+from robotrules._store import put_many, transact
 from robotrules.store import Store, is_store
 
 RULES = b"User-agent: *\nDisallow: /private\n"
@@ -29,20 +30,20 @@ def path(tmp_path):
 @pytest.fixture
 def filled(path):
     with Store(path) as store:
-        store.put_many(SITES.items())
+        put_many(store, SITES.items())
     return path
 
 
 def test_a_store_is_a_mapping_that_lasts(path):
     items = {f"{n:04}": b"%d" % n for n in range(2001)}
     with Store(path) as store:
-        store.put_many(items.items())
+        put_many(store, items.items())
         store["a"] = b"1"
         del store["a"]
         with pytest.raises(KeyError):
             del store["a"]
         with pytest.raises(TypeError, match="str to bytes"):
-            store.put_many([("b", b""), ("c", "text")])
+            put_many(store, [("b", b""), ("c", "text")])
     with pickle.loads(pickle.dumps(store)) as store:
         assert (list(store.items()), len(store), store.get("a")) == ([*items.items()], 2001, None)
     assert os.listdir(path.parent) == [path.name]
@@ -230,7 +231,7 @@ def test_a_reader_without_write_access_sees_what_a_writer_adds(public, by_link):
     with reader(link if by_link else path) as other:
         assert count(other) == 0
         with Store(path) as store:
-            store.put_many(SITES.items())
+            put_many(store, SITES.items())
         assert count(other) == 40
         with Store(path) as store:
             store["only in the -wal file"] = b""
@@ -245,7 +246,7 @@ def test_a_reader_without_write_access_loses_no_key_while_writers_come_and_go(pu
             print("anew", file=other.stdin)
             for part in range(5):
                 with Store(path) as store:
-                    store.put_many((f"{n} {round} {part}", b"x" * 500) for n in range(10))
+                    put_many(store, ((f"{n} {round} {part}", b"x" * 500) for n in range(10)))
             assert 50 * round <= int(other.stdout.readline()) <= 50 * (round + 1)
 
 
@@ -288,27 +289,27 @@ def clock(monkeypatch):
 
 def test_a_step_of_the_wall_clock_is_not_felt(path, monkeypatch):
     with Store(path) as store:
-        store.transact("a", keep_for(600))
+        transact(store, "a", keep_for(600))
         monkeypatch.setattr(time, "time", lambda: 0.0)
-        assert 0 <= store.transact("a", since_written) < 60
+        assert 0 <= transact(store, "a", since_written) < 60
 
 
 def test_a_reboot_neither_ends_a_wait_nor_prolongs_it(path, clock):
     with Store(path) as store:
-        store.transact("long", keep_for(300))
-        store.transact("short", keep_for(10))
+        transact(store, "long", keep_for(300))
+        transact(store, "short", keep_for(10))
     clock[0] = 20
     with Store(path) as store:
-        assert [store.transact(key, since_written) for key in ("long", "short")] == [0, None]
+        assert [transact(store, key, since_written) for key in ("long", "short")] == [0, None]
         clock[0] = 120
-        assert store.transact("long", since_written) == 100
+        assert transact(store, "long", since_written) == 100
 
 
 def test_short_lived_values_do_not_pile_up(path, clock):
     with Store(path) as store:
         for second in range(1000):
             clock[0] += 1
-            store.transact(str(second), keep_for(5))
+            transact(store, str(second), keep_for(5))
     with closing(sqlite3.connect(path)) as database:
         assert database.execute("SELECT count(*) FROM turns_1").fetchone()[0] < 70
 
@@ -317,11 +318,11 @@ def test_a_step_that_writes_nothing_waits_for_no_writer_and_changes_nothing(fill
     before = filled.read_bytes()
     with Store(filled) as store, closing(sqlite3.connect(filled)) as writer:
         writer.execute("BEGIN IMMEDIATE")
-        assert store.transact("a", since_written) is None
+        assert transact(store, "a", since_written) is None
     assert filled.read_bytes() == before
 
 
 def test_the_sample_with_short_lived_values(tmp_path, clock):
     with Store(shutil.copy(ROOT / "tests/samples/store-1-turns.db", tmp_path)) as store:
         clock[0] = 1007
-        assert (dict(store), store.transact("a", since_written)) == ({"key": b"value"}, 7)
+        assert (dict(store), transact(store, "a", since_written)) == ({"key": b"value"}, 7)

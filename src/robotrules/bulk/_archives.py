@@ -14,8 +14,7 @@ from operator import itemgetter
 from sqlite3 import Connection
 from typing import Final
 
-from .._util import excerpt
-from ..fetch import (
+from .._answers import (
     BODY_PREFIX,
     FORBIDDEN_STATUSES,
     OUR_PREFIXES,
@@ -29,7 +28,8 @@ from ..fetch import (
     read_value,
     time_in,
 )
-from ..store import SharedStore, StoreLike, StoreSource, opened, store_name
+from .._store import SharedStore, StoreLike, StoreSource, opened, put_many, store_name
+from .._util import excerpt
 from ._collect import count_origin, field_for, scratch_database
 from ._results import Collected
 
@@ -233,7 +233,7 @@ def _joined(pairs: Pairs) -> Pairs:
 
 def _write(store: StoreLike, pairs: Pairs, combine: Callable[[bytes, bytes], bytes]) -> None:
     if isinstance(store, SharedStore):
-        store.put_many(pairs, combine)  # another import may be writing too
+        put_many(store, pairs, combine)  # another import may be writing too
         return
     for key, value in pairs:
         stored = read_value(store, key)

@@ -11,17 +11,11 @@ from functools import lru_cache, partial
 from typing import Final, TypeVar
 
 from .._analysis import origin_of
+from .._answers import FORBIDDEN_STATUSES, OriginRecord, load_record, retry_after, save_record
+from .._clients import start_thread
 from .._matching import Agent, cut_origin
-from ..fetch import (
-    FORBIDDEN_STATUSES,
-    OriginRecord,
-    Robots,
-    load_record,
-    retry_after,
-    save_record,
-    start_thread,
-)
-from ..store import StoreLike, StoreSource, opened
+from .._store import StoreLike, StoreSource, opened
+from ..fetch import Robots
 from ._results import Collected
 
 CONCURRENCY: Final = 100

@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import Any, Final, Literal, Self
 
 from .._analysis import crawlers, split_origin
+from .._answers import Policy
 from .._matching import Agent, refuse_one_url, require_agent
 from .._model import Dialect
+from .._store import Store, is_server, store_name
 from .._util import BoundedCache, excerpt
-from ..fetch import Policy
-from ..store import Store, is_server, store_name
 from ._accounts import Totals, Wanted, judge
 from ._origins import ALLOWED, Action, Origins, Settings
 from ._results import Counts, Rejection, Verdict

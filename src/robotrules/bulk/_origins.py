@@ -12,10 +12,10 @@ from itertools import filterfalse
 from typing import Final, Literal, NamedTuple
 
 from .._analysis import Fault, Site, diagnose, memory_bound, origin_of, source_lines, split_origin
+from .._answers import Outcome, Policy
 from .._matching import MAX_URL, SURELY_SHORT, Agent, cut_origin
 from .._model import Reason
 from .._util import BoundedCache, encode, excerpt, has_controls
-from ..fetch import Outcome, Policy
 from ._results import Verdict
 from ._sites import StoredFiles, open_sites
 

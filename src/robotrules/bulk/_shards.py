@@ -21,8 +21,8 @@ from typing import Final
 
 from .. import __version__
 from .._io import DRAFTS, Source, format_of, is_same_file, reading, replacing, writing
+from .._store import store_name
 from .._util import excerpt
-from ..store import store_name
 from ..urls import open_table
 from ._accounts import Account, Totals, Wanted, some_of
 from ._filter import Filter, logger, parts_of

@@ -19,18 +19,19 @@ from typing import Self, cast
 from zipfile import is_zipfile
 
 from .._analysis import DEFAULT_PORTS, ascii_host, split_origin
-from .._ruleset import parse
-from .._util import encode, excerpt
-from ..fetch import (
+from .._answers import (
     OUR_PREFIXES,
     Outcome,
     Policy,
     is_unresolved,
     origins_in,
+    outcome_of,
     read_record,
     require_origin,
 )
-from ..store import SharedStore, Store, StoreSource, is_server, is_store, open_store, store_name
+from .._ruleset import parse
+from .._store import SharedStore, Store, StoreSource, is_server, is_store, open_store, store_name
+from .._util import encode, excerpt
 from ._zip import Zip
 
 StoredFiles = StoreSource | Mapping[str, bytes | str]
@@ -236,13 +237,13 @@ class _Records(Sites):
         record = read_record(self._store, require_origin(name))
         if record is None:
             raise ValueError(f"nothing is stored for {name}")
-        return policy.outcome(record)
+        return outcome_of(policy, record)
 
     def lookup(self, origin: str, policy: Policy) -> tuple[str, Outcome] | None:
         record = read_record(self._store, origin)
         if record is None or is_unresolved(record):
             return None
-        return origin, policy.outcome(record)
+        return origin, outcome_of(policy, record)
 
     def stamp(self) -> str:
         if not isinstance(self._store, Store):

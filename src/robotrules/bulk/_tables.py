@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, Final, NamedTuple, TextIO, cast
 
 from .._io import Reader, Source, format_of, is_same_file, open_rows, open_writer, url_line, writing
+from .._store import is_server, store_name
 from .._util import printable, shorten
-from ..store import is_server, store_name
 from ..urls import open_table
 from ._accounts import Account, Judged, Totals, Wanted, judge
 from ._filter import Filter, OnReject, logger, parts_of

@@ -16,22 +16,22 @@ from typing import Any, Final
 from urllib.parse import quote
 
 from .._analysis import after_origin, is_html
+from .._answers import (
+    REDIRECT_STATUSES,
+    Capture,
+    Policy,
+    Response,
+    capture_of,
+    digest_of,
+    is_file,
+    updated_record,
+)
+from .._http import Body, codings_in
 from .._io import compression_of
 from .._matching import cut_origin
 from .._model import Dialect
 from .._parsing import MAX_BYTES, SYNTAX, Kind, tokenize
 from .._util import encode, is_utf16, needs_extra, read_date
-from ..fetch import (
-    REDIRECT_STATUSES,
-    Body,
-    Capture,
-    Policy,
-    Response,
-    capture_of,
-    codings_in,
-    digest_of,
-    is_file,
-)
 from ._collect import http_origin
 
 try:
@@ -214,7 +214,7 @@ def _capture(url: str, response: Response, payload: bytes = b"", is_part: bool =
         except (zlib.error, EOFError):
             error = "the archived body is cut short or cannot be decoded"
             return Capture(response.fetched, error=error)
-    capture = capture_of(_POLICY.update(None, response, is_part=is_part).latest)
+    capture = capture_of(updated_record(_POLICY, None, response, is_part=is_part).latest)
     if capture.status not in REDIRECT_STATUSES:
         return capture
     # Whether it is a loop shows only when all the captures are known.

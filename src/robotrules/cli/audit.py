@@ -20,9 +20,9 @@ from typing import Final
 from .._analysis import split_agents
 from .._io import open_rows
 from .._model import Dialect
+from .._store import store_name
 from ..bulk import file_outcome, holds_sites, open_sites
 from ..fetch import Policy
-from ..store import store_name
 from ..survey import SiteAudit, Survey
 from ..traffic import audit_logs
 from ._audit_report import say_markdown, say_text

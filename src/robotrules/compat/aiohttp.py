@@ -11,7 +11,9 @@ try:
 except ImportError as error:
     raise ImportError(needs_extra(__name__, "aiohttp")) from error
 
-from ..fetch import AsyncRobots, PageRequest, Visit
+from .._http import PageRequest
+from .._pace import Visit
+from ..fetch import AsyncRobots
 
 __all__ = ["middleware"]
 

@@ -18,7 +18,9 @@ try:
 except ImportError as error:
     raise ImportError(needs_extra(__name__, "requests")) from error
 
-from ..fetch import PageRequest, Robots, Visit, current_transfer, finish
+from .._http import PageRequest, current_transfer
+from .._pace import Visit, finish
+from ..fetch import Robots
 
 __all__ = ["RobotsAdapter"]
 

@@ -11,10 +11,11 @@ from urllib.parse import urlsplit
 from urllib.request import Request, urlopen
 from urllib.robotparser import RequestRate
 
+from .._http import Body
 from .._model import Reason
 from .._ruleset import parse
 from .._util import decode
-from ..fetch import Body, Policy
+from ..fetch import Policy
 from ..write import dumps
 from ._urls import can_fetch
 

@@ -8,20 +8,15 @@ from functools import partial
 from typing import Any, Final, Self
 
 from .._analysis import origin_of
+from .._answers import Known, Outcome, Response
+from .._clients import AsyncHop, BlockingHop, async_hop, own_hop, start_thread
+from .._clients.httpx import AsyncWatch
+from .._http import SITE_FAULTS, LocalError, PageRequest, Reply, Request, Transfer, page_of
 from .._io import OnError, SitemapEntry
 from .._matching import ROBOTS_TXT
 from .._model import Decision
-from ._clients import AsyncHop, BlockingHop, async_hop, own_hop
-from ._clients._httpx import AsyncWatch
-from ._download import start_thread
-from ._faults import SITE_FAULTS, LocalError
-from ._guard import PageRequest, Reply, Request, page_of
-from ._memory import Known
-from ._policy import Outcome
-from ._record import Response
+from .._pace import AsyncPacing
 from ._steps import Steps, log_passed_over
-from ._transfer import Transfer
-from ._visits import AsyncPacing
 
 # Fetches beyond these wait before their deadline starts. The first limit stays well below the
 # usual 1,024 file descriptors; the second is the default pool size of httpx and of aiohttp.

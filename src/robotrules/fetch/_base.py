@@ -8,16 +8,20 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 from weakref import WeakSet
 
-from .._analysis import after_origin, origin_of
+from .._answers import (
+    MAX_MEMORY,
+    MAX_ORIGINS,
+    Known,
+    Memory,
+    OriginRecord,
+    Policy,
+    Response,
+    is_current,
+)
+from .._http import PageRequest, Transfer, choose_user_agent, require_timeout
 from .._matching import ROBOTS_TXT, Agent, require_agent
-from .._util import excerpt
-from ..store import StoreSource
-from ._guard import PageRequest
-from ._memory import MAX_MEMORY, MAX_ORIGINS, Known, Memory, is_current
-from ._policy import Policy
-from ._record import OriginRecord, Response
-from ._transfer import Transfer
-from ._turns import MAX_DELAY, Turns
+from .._pace import MAX_DELAY, Turns
+from .._store import StoreSource
 
 logger = logging.getLogger("robotrules")
 
@@ -157,33 +161,6 @@ class BaseRobots:
 _instances: WeakSet[BaseRobots] = WeakSet()
 
 
-def plain_url(url: str) -> str:
-    """Return a URL without its password and its fragment."""
-    return origin_of(url) + (after_origin(url.strip()) or "/")
-
-
 def require_seconds(name: str, seconds: float) -> None:
     if not 0 <= seconds < math.inf:
         raise ValueError(f"{name} must be 0 seconds or more and finite, not {seconds}")
-
-
-def require_timeout(timeout: float) -> None:
-    if not 0 < timeout < 1e6:
-        raise ValueError(f"timeout must be above 0 seconds and finite, not {timeout}")
-
-
-def log_fetch(url: str, response: Response) -> None:
-    story = [f"redirected to {excerpt(target)}" for target in response.redirects]
-    if response.status is not None:
-        story.append(f"status {response.status}")
-    if response.error:
-        story.append(response.error)
-    logger.info("fetched %s: %s", excerpt(url), ", ".join(story))
-
-
-def choose_user_agent(agent: Agent, user_agent: str | None) -> str:
-    if user_agent is None:
-        user_agent = agent if isinstance(agent, str) else "".join(agent[:1])
-    if not (user_agent.strip() and user_agent.isascii() and user_agent.isprintable()):
-        raise ValueError(f"a User-Agent is one line of ASCII, not '{excerpt(user_agent)}'")
-    return user_agent.strip()

@@ -6,18 +6,35 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from .._analysis import origin_of
+from .._answers import (
+    MAX_REDIRECTS,
+    Known,
+    OriginRecord,
+    Outcome,
+    Policy,
+    Response,
+    outcome_of,
+    updated_record,
+)
+from .._clients import body_of
+from .._clients.httpx import BaseWatch, visit_of
+from .._http import (
+    STRANGER,
+    PageRequest,
+    Reply,
+    Request,
+    Transfer,
+    current_transfer,
+    log_fetch,
+    plain_url,
+    status_of,
+)
 from .._io import MAX_BYTES, OnError, SitemapEntry, Walk
 from .._model import Reason
+from .._pace import Pacing, TooSoon, Visit
 from .._util import excerpt
-from ._base import BaseRobots, log_fetch, plain_url, require_seconds
-from ._clients._httpx import BaseWatch, visit_of
-from ._download import body_of
-from ._guard import STRANGER, Blocked, PageRequest, Reply, Request, TooSoon, Unreachable, status_of
-from ._memory import Known
-from ._policy import MAX_REDIRECTS, Outcome, Policy
-from ._record import OriginRecord, Response
-from ._transfer import Transfer, current_transfer
-from ._visits import Pacing, Visit
+from ._base import BaseRobots, require_seconds
+from ._errors import Blocked, Unreachable
 
 logger = logging.getLogger("robotrules")
 
@@ -58,7 +75,9 @@ class Steps(BaseRobots, ABC):
         return response
 
     async def _read(self, url: str) -> Outcome:
-        return self._policy.outcome(self._policy.update(None, await self._fetch(plain_url(url))))
+        return outcome_of(
+            self._policy, updated_record(self._policy, None, await self._fetch(plain_url(url)))
+        )
 
     def _require_allowed(self, url: str, known: Known) -> None:
         if known.bot.can_fetch(url):

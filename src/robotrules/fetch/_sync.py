@@ -9,19 +9,15 @@ from typing import Final, Self
 from weakref import WeakValueDictionary
 
 from .._analysis import origin_of
+from .._answers import Known, Outcome, Response, is_current
+from .._clients import blocking_hop, download, own_hop
+from .._clients.httpx import Watch, refuse_async_caller
+from .._http import PageRequest, Reply, Request, Transfer, page_of
 from .._io import OnError, SitemapEntry
 from .._matching import ROBOTS_TXT
 from .._model import Decision
-from ._clients import blocking_hop, own_hop
-from ._clients._httpx import Watch, refuse_async_caller
-from ._download import download
-from ._guard import PageRequest, Reply, Request, page_of
-from ._memory import Known, is_current
-from ._policy import Outcome
-from ._record import Response
+from .._pace import Pacing, finish
 from ._steps import Steps, log_passed_over
-from ._transfer import Transfer
-from ._visits import Pacing, finish
 
 _NO_ASYNC_HOOK: Final = "Robots takes no async hook; use AsyncRobots"
 

@@ -5,15 +5,6 @@ Every `store=` also takes a Redis server, by its URL or as a `redis.Redis`, and 
 mapping that is `StoreLike`.
 """
 
-from ._database import is_store
-from ._open import open_store
-from ._open import opened as opened
-from ._shared import ARCHIVE_PREFIX as ARCHIVE_PREFIX
-from ._shared import SharedStore as SharedStore
-from ._shared import StoreLike
-from ._shared import StoreSource as StoreSource
-from ._shared import is_server as is_server
-from ._shared import store_name as store_name
-from ._sqlite import Store
+from .._store import Store, StoreLike, is_store, open_store
 
 __all__ = ["Store", "StoreLike", "is_store", "open_store"]

@@ -14,7 +14,7 @@ from scrapy.exceptions import IgnoreRequest, StopDownload
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
-from ...fetch import Transfer, causes, lack_of_sockets, local_error
+from ..._http import Transfer, causes, lack_of_sockets, local_error
 from ._parser import as_text
 
 _HOP: Final = "robotrules_hop"

@@ -19,8 +19,8 @@ from scrapy.utils.httpobj import urlparse_cached
 from scrapy.utils.misc import load_object
 
 from ..._analysis import origin_of
+from ..._answers import MAX_ORIGINS
 from ..._util import BoundedCache
-from ...fetch import MAX_ORIGINS
 from ._engine import is_downloading, wake
 
 _SHORT_WAIT: Final = 0.05  # seconds; not worth the way back through the scheduler

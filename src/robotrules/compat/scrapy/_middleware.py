@@ -13,9 +13,11 @@ from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
 from ..._analysis import origin_of
+from ..._answers import MAX_ORIGINS
 from ..._model import Reason
+from ..._pace import MAX_DELAY
 from ..._util import BoundedCache, excerpt
-from ...fetch import MAX_DELAY, MAX_ORIGINS, Outcome, Policy
+from ...fetch import Outcome, Policy
 from ._download import Downloads, is_for_robots_txt
 from ._engine import hook_into, is_closing, sleep
 from ._holds import Holds, is_web, web_origin

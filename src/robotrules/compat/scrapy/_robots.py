@@ -15,22 +15,13 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import Deferred
 
+from ..._answers import DAY, Known, OriginRecord, Response
+from ..._http import LocalError, PageRequest, describe, log_fetch
 from ..._matching import ROBOTS_TXT
 from ..._model import Reason
-from ...fetch import (
-    DAY,
-    BaseRobots,
-    Known,
-    LocalError,
-    OriginRecord,
-    Outcome,
-    PageRequest,
-    Policy,
-    Response,
-    describe,
-    log_fetch,
-)
-from ...store import StoreSource
+from ..._store import StoreSource
+from ...fetch import Outcome, Policy
+from ...fetch._base import BaseRobots
 from ._download import Downloads
 from ._engine import result_of
 from ._parser import RobotParser, as_text

@@ -15,8 +15,9 @@ from weakref import WeakKeyDictionary
 from scrapy import Request
 from scrapy.http import Response
 
+from ..._answers import MAX_ORIGINS
+from ..._pace import Turn
 from ..._util import BoundedCache
-from ...fetch import MAX_ORIGINS, Turn
 from ._engine import Download, sleep
 from ._holds import Holds, Postponed, site_of
 from ._parser import as_text

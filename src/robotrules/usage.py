@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from .._analysis import Preferences, Site, Statement, answer_of
-from .._matching import Agent
-from .._ruleset import RuleSet, require_rules
-from ..page import Directives
+from ._analysis import Preferences, Site, Statement, answer_of
+from ._matching import Agent
+from ._ruleset import RuleSet, require_rules
+from .page import Directives
 
 __all__ = ["Preferences", "Statement", "preferences"]
 

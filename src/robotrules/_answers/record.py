@@ -20,7 +20,7 @@ from dataclasses import dataclass, field
 from types import NoneType
 from typing import Any, Final
 
-from ..store import StoreLike
+from .._store import StoreLike
 
 DAY: Final = 86_400
 KEY_PREFIX: Final = "robotrules:"

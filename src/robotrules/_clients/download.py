@@ -7,14 +7,11 @@ from contextvars import copy_context
 from threading import Thread
 from typing import NamedTuple
 
+from .._answers import Policy, Response, is_file
+from .._http import SITE_FAULTS, Transfer, choose_user_agent, plain_url, require_timeout
+from .._pace import finish
 from .._util import excerpt
-from ._base import choose_user_agent, plain_url, require_timeout
-from ._clients import BlockingHop, own_hop
-from ._faults import SITE_FAULTS
-from ._policy import Policy
-from ._record import Response, is_file
-from ._transfer import Transfer
-from ._visits import finish
+from .choice import BlockingHop, own_hop
 
 
 class Download(NamedTuple):

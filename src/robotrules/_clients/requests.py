@@ -13,8 +13,7 @@ from requests.auth import AuthBase
 from urllib3.exceptions import ConnectTimeoutError, LocationParseError, ReadTimeoutError
 from urllib3.util.response import assert_header_parsing
 
-from .._faults import causes, local_error
-from .._transfer import Transfer
+from .._http import Transfer, causes, local_error
 
 _SITE_FAULTS = (
     exceptions.ConnectionError,

@@ -20,9 +20,9 @@ from typing import Final, NamedTuple
 
 from .._analysis import after_origin, origin_of
 from .._matching import ROBOTS_TXT
+from .._store import ARCHIVE_PREFIX
 from .._util import excerpt
-from ..store import ARCHIVE_PREFIX
-from ._record import (
+from .record import (
     DAY,
     KEY_PREFIX,
     RESPONSE_TYPES,

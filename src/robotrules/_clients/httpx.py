@@ -15,10 +15,9 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any, Final
 from urllib.request import getproxies
 
-from ..._util import decode
-from .._faults import causes, local_error
-from .._transfer import Transfer
-from .._visits import Visit, finish
+from .._http import Transfer, causes, local_error
+from .._pace import Visit, finish
+from .._util import decode
 
 if TYPE_CHECKING:
     import httpx

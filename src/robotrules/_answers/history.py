@@ -14,8 +14,8 @@ from itertools import chain, takewhile
 from typing import Final, NamedTuple
 
 from .._matching import ROBOTS_TXT
-from ..store import StoreLike
-from ._captures import (
+from .._store import StoreLike
+from .captures import (
     BODY_PREFIX,
     NAME_PREFIX,
     URL_PREFIX,
@@ -25,8 +25,8 @@ from ._captures import (
     origin_in,
     precedence,
 )
-from ._policy import FORBIDDEN_STATUSES, MAX_REDIRECTS, next_record
-from ._record import (
+from .policy import FORBIDDEN_STATUSES, MAX_REDIRECTS, next_record
+from .record import (
     DAY,
     OriginRecord,
     Response,

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ._redis import RedisStore
-from ._shared import SharedStore, StoreLike, StoreSource
-from ._sqlite import Store
+from .redis import RedisStore
+from .shared import SharedStore, StoreLike, StoreSource
+from .sqlite import Store
 
 
 def open_store(

@@ -46,7 +46,7 @@ class SharedStore(MutableMapping[str, bytes]):
         """Return the bytes kept under `key`, or `default`."""
 
     @abstractmethod
-    def put_many(self, items: Iterable[tuple[str, bytes]], combine: Combine | None = None) -> None:
+    def _put_many(self, items: Iterable[tuple[str, bytes]], combine: Combine | None = None) -> None:
         """Write `items`, which are pairs of key and value, all or none.
 
         Args:
@@ -57,7 +57,7 @@ class SharedStore(MutableMapping[str, bytes]):
         """
 
     @abstractmethod
-    def transact(self, key: str, step: Step[T]) -> T:
+    def _transact(self, key: str, step: Step[T]) -> T:
         """Read and change a short-lived value, with no other worker's change in between.
 
         Args:
@@ -80,13 +80,23 @@ class SharedStore(MutableMapping[str, bytes]):
         return value
 
     def __setitem__(self, key: str, value: bytes) -> None:
-        self.put_many([(key, value)])
+        self._put_many([(key, value)])
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def put_many(
+    store: SharedStore, items: Iterable[tuple[str, bytes]], combine: Combine | None = None
+) -> None:
+    store._put_many(items, combine)
+
+
+def transact(store: SharedStore, key: str, step: Step[T]) -> T:
+    return store._transact(key, step)
 
 
 class Entry(NamedTuple):

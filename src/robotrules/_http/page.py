@@ -6,11 +6,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Final, Protocol
 
-from .._analysis import origin_of
-from .._model import Decision
-
 if TYPE_CHECKING:
-    from ._visits import Visit
+    from .._pace import Visit
 
 # The starts of header names that describe one request's body, or the answer wanted to it.
 _FOR_ONE_REQUEST: Final = (
@@ -31,65 +28,6 @@ class Reply(Request, Protocol):
 
     @property
     def headers(self) -> Mapping[str, str]: ...
-
-
-class Blocked(Exception):
-    """A guard stopped a request that robots.txt bars.
-
-    Attributes:
-        url: The barred URL, which may be a redirect's target.
-        decision: The rule or the response that bars it.
-    """
-
-    def __init__(self, url: str, decision: Decision) -> None:
-        super().__init__(url, decision)
-        self.url = url
-        self.decision = decision
-
-    def __str__(self) -> str:
-        # The origin is rebuilt to leave out a password.
-        return f"{origin_of(self.url)}: {self.decision}"
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({str(self)!r})"
-
-
-class Unreachable(Blocked):
-    """A guard stopped a request because robots.txt could not be fetched. Ask again later.
-
-    Attributes:
-        url: The URL that was not requested.
-        decision: How the fetch of robots.txt failed.
-        seconds: How long it is until robots.txt is tried again.
-    """
-
-    def __init__(self, url: str, decision: Decision, seconds: float) -> None:
-        super().__init__(url, decision)
-        self.args = (url, decision, seconds)
-        self.seconds = seconds
-
-    def __str__(self) -> str:
-        return f"{super().__str__()}; ask again in {self.seconds:.0f} s"
-
-
-class TooSoon(Exception):
-    """A request's turn is more than `max_wait` away. Nothing was booked or sent.
-
-    Attributes:
-        url: The URL that was not requested.
-        seconds: How long it is until the site's next free turn.
-    """
-
-    def __init__(self, url: str, seconds: float) -> None:
-        super().__init__(url, seconds)
-        self.url = url
-        self.seconds = seconds
-
-    def __str__(self) -> str:
-        return f"{origin_of(self.url)}: the next turn is in {self.seconds:.1f} s, past max_wait"
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({str(self)!r})"
 
 
 @dataclass(slots=True, repr=False)

@@ -9,11 +9,11 @@ from typing import Final
 from .._analysis import memory_bound, origin_of
 from .._matching import Agent, Matcher, cut_origin
 from .._model import Reason
+from .._store import SharedStore, StoreSource, open_store
 from .._util import BoundedCache
-from ..store import SharedStore, StoreSource, open_store
-from ._history import forget_record, load_record
-from ._policy import Outcome, Policy, problem_of
-from ._record import OriginRecord, Response, save_record
+from .history import forget_record, load_record
+from .policy import Outcome, Policy, outcome_of, problem_of, updated_record
+from .record import OriginRecord, Response, save_record
 
 MAX_ORIGINS: Final = 10_000
 MAX_MEMORY: Final = 128 * 1024 * 1024
@@ -81,18 +81,18 @@ class Memory:
 
     def keep(self, origin: str, record: OriginRecord) -> Known:
         """Parse a record and hold it in memory."""
-        outcome = self._policy.outcome(record)
+        outcome = outcome_of(self._policy, record)
         known = Known(record, outcome, outcome.rules.for_agent(self._agent))
         self._cache.put(origin, known, _size(known))
         return known
 
     def learn(self, origin: str, previous: OriginRecord | None, response: Response) -> Known:
         """Take in the result of a fetch that began when `previous` was the newest record."""
-        record = self._policy.update(previous, response)
+        record = updated_record(self._policy, previous, response)
         if self.store is not None:
             if record.failures:
                 # Our failure must not wipe out a copy that another worker has just stored.
-                record = self._policy.update(self.recall(origin) or previous, response)
+                record = updated_record(self._policy, self.recall(origin) or previous, response)
             save_record(self.store, origin, record)
         known = self.keep(origin, record)
         _log_fall_back(origin, known.outcome)

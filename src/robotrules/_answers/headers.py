@@ -5,16 +5,22 @@ from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
 from typing import Final
 
-from ._record import DAY, Response
+from .record import DAY, Response
 
 _KEPT: Final = frozenset(
     {"age", "cache-control", "date", "etag", "expires", "last-modified", "location", "retry-after"}
 )
 _MIN_LIFETIME: Final = 60  # so that no-cache does not cost a fetch per URL
 _MIN_RETRY_AFTER: Final = 1
+_MOST_SECONDS: Final = 2**31  # RFC 9111, 1.2.2
 
 _find_no_cache: Final = re.compile(r"(?i)(?:^|,)\s*+no-(?:cache|store)\s*+(?:,|$)").search
 _find_max_age: Final = re.compile(r'(?i)(?:^|,)\s*+max-age="?([0-9]+)').search
+_is_decimal: Final = re.compile(r"[0-9]+(?:\.[0-9]*)?|\.[0-9]+").fullmatch
+# The comma after a date's weekday separates nothing. It is dropped with the weekday.
+_split_values: Final = re.compile(
+    r"(?i)(?:^|,)\s*+(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*+,)?"
+).split
 
 
 def kept_headers(headers: Mapping[str, str]) -> dict[str, str]:
@@ -41,15 +47,27 @@ def lifetime(headers: Mapping[str, str], now: float) -> float:
 
 
 def retry_after(headers: Mapping[str, str], now: float) -> float | None:
-    """Return the pause that the site asks for, up to a day (RFC 9110, 10.2.3)."""
-    value = headers.get("retry-after", "")
-    pause = _seconds(value)
+    """Return the pause before robots.txt is asked for again: from a second to a day."""
+    pause = asked_pause(headers.get("retry-after", ""), headers.get("date", ""), now)
     if pause is None:
-        date = _date(value)
-        if date is None or date <= now:
-            return None
-        pause = date - now
+        return None
     return min(max(pause, _MIN_RETRY_AFTER), DAY)
+
+
+def asked_pause(header: str, date: str, now: float) -> float | None:
+    """Return the seconds that a Retry-After header asks for (RFC 9110, 10.2.3), or None.
+
+    Of several values the longest counts. A date is measured against the response's own `date`,
+    so that a wrong clock on either side does no harm.
+    """
+    sent = _date(date) or now
+    pauses = []
+    for value in map(str.strip, _split_values(header)):
+        if _is_decimal(value):
+            pauses.append(min(float(value), _MOST_SECONDS))
+        elif (moment := _date(value)) and moment > sent:
+            pauses.append(min(moment - sent, _MOST_SECONDS))
+    return max(pauses, default=None)
 
 
 def first_byte_of_part(response: Response) -> int | None:
@@ -75,7 +93,7 @@ def first_byte_of_part(response: Response) -> int | None:
 
 def _seconds(value: str) -> float | None:
     if value.isascii() and value.isdigit():
-        return min(float(value), 2**31)  # RFC 9111, 1.2.2
+        return min(float(value), _MOST_SECONDS)
     return None
 
 

@@ -22,8 +22,7 @@ from weakref import WeakValueDictionary
 
 from .._analysis import origin_of
 from .._matching import Matcher
-from ._guard import TooSoon
-from ._turns import BUSY_STATUSES, Turn, Turns
+from .turns import BUSY_STATUSES, Turn, Turns
 
 _Result = TypeVar("_Result")
 
@@ -33,6 +32,26 @@ _LONGEST_TRANSIT: Final = 5.0
 _FIRST_REPORT: Final = 0.05  # seconds for a client to show that it reports at all
 _UNPACED_TRANSITS: Final = 10
 _STORE_THREADS: Final = 4
+
+
+class TooSoon(Exception):
+    """A request's turn is more than `max_wait` away. Nothing was booked or sent.
+
+    Attributes:
+        url: The URL that was not requested.
+        seconds: How long it is until the site's next free turn.
+    """
+
+    def __init__(self, url: str, seconds: float) -> None:
+        super().__init__(url, seconds)
+        self.url = url
+        self.seconds = seconds
+
+    def __str__(self) -> str:
+        return f"{origin_of(self.url)}: the next turn is in {self.seconds:.1f} s, past max_wait"
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"
 
 
 def finish(steps: Coroutine[Any, Any, _Result]) -> _Result:

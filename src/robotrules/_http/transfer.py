@@ -7,6 +7,7 @@ is then set, `run` follows or refuses it. `response` or `failure` gives the resu
 
 import asyncio
 import inspect
+import logging
 import zlib
 from collections.abc import Callable, Iterable, MutableMapping
 from contextvars import ContextVar
@@ -14,18 +15,20 @@ from string import punctuation
 from typing import Any, Final
 from urllib.parse import quote
 
-from .._analysis import origin_of
+from .._analysis import after_origin, origin_of
+from .._answers import REDIRECT_STATUSES, Policy, Response, is_file
+from .._matching import Agent
+from .._pace import Visit
 from .._util import decode, encode, excerpt
-from ._body import Body
-from ._cookies import Cookies
-from ._faults import LocalError, describe, find_exhaustion, local_error
-from ._guard import STRANGER, PageRequest
-from ._policy import REDIRECT_STATUSES, Policy
-from ._record import Response, is_file
-from ._visits import Visit
+from .body import Body
+from .cookies import Cookies
+from .faults import LocalError, describe, find_exhaustion, local_error
+from .page import STRANGER, PageRequest
 
 _CONDITIONS: Final = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 _LONGEST_VALIDATOR: Final = 1024  # a longer one may earn a 400, which would mean "no file"
+
+logger = logging.getLogger("robotrules")
 
 _current: Final[ContextVar["Transfer | None"]] = ContextVar("robotrules transfer", default=None)
 
@@ -226,3 +229,30 @@ class Transfer:
 
 async def _result_of(answer: Any) -> Any:
     return await answer if inspect.isawaitable(answer) else answer
+
+
+def plain_url(url: str) -> str:
+    """Return a URL without its password and its fragment."""
+    return origin_of(url) + (after_origin(url.strip()) or "/")
+
+
+def require_timeout(timeout: float) -> None:
+    if not 0 < timeout < 1e6:
+        raise ValueError(f"timeout must be above 0 seconds and finite, not {timeout}")
+
+
+def log_fetch(url: str, response: Response) -> None:
+    story = [f"redirected to {excerpt(target)}" for target in response.redirects]
+    if response.status is not None:
+        story.append(f"status {response.status}")
+    if response.error:
+        story.append(response.error)
+    logger.info("fetched %s: %s", excerpt(url), ", ".join(story))
+
+
+def choose_user_agent(agent: Agent, user_agent: str | None) -> str:
+    if user_agent is None:
+        user_agent = agent if isinstance(agent, str) else "".join(agent[:1])
+    if not (user_agent.strip() and user_agent.isascii() and user_agent.isprintable()):
+        raise ValueError(f"a User-Agent is one line of ASCII, not '{excerpt(user_agent)}'")
+    return user_agent.strip()

@@ -10,9 +10,9 @@ from functools import partial
 from importlib import import_module
 from typing import Any, Final
 
-from ..._util import needs_extra
-from .._transfer import Transfer
-from . import _httpx
+from .._http import Transfer
+from .._util import needs_extra
+from . import httpx as _httpx
 
 BlockingHop = Callable[[Transfer], None]
 AsyncHop = Callable[[Transfer], Awaitable[None]]
@@ -37,7 +37,7 @@ def blocking_hop(client: Any) -> BlockingHop:
         if _is_instance(client, name, "Client"):
             return partial(_httpx.hop, sys.modules[name], client)
     if _is_instance(client, "requests", "Session"):
-        from . import _requests
+        from . import requests as _requests
 
         return partial(_requests.hop, client)
     raise TypeError(
@@ -52,7 +52,7 @@ def async_hop(client: Any) -> AsyncHop:
         if _is_instance(client, name, "AsyncClient"):
             return partial(_httpx.async_hop, sys.modules[name], client)
     if _is_instance(client, "aiohttp", "ClientSession"):
-        from . import _aiohttp
+        from . import aiohttp as _aiohttp
 
         _aiohttp.middlewares_of(client)  # refuses, at the start, a release that has moved them
         return partial(_aiohttp.hop, client)

@@ -25,11 +25,10 @@ from datetime import UTC, datetime
 from threading import Lock
 from typing import Final, NamedTuple
 
+from .._answers import DAY, retry_after
 from .._matching import Matcher
 from .._model import VisitTime
-from ..store import SharedStore
-from ._headers import retry_after
-from ._record import DAY
+from .._store import SharedStore, transact
 
 MAX_DELAY: Final = 300.0
 BUSY_STATUSES: Final = (429, 503)
@@ -226,7 +225,7 @@ class Turns:
 
     def _apply(self, origin: str, step: _Step) -> Turn:
         if self._store is not None:
-            return self._store.transact(origin, lambda value, now: _step_stored(value, now, step))
+            return transact(self._store, origin, lambda value, now: _step_stored(value, now, step))
         with self._lock:
             now = self.clock()
             changed, turn = _step(self._paces.get(origin), now, step)

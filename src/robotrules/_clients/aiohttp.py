@@ -9,8 +9,7 @@ import aiohttp
 from aiohttp import ClientHandlerType, ClientMiddlewareType, ClientRequest, ClientResponse
 from yarl import URL
 
-from .._faults import local_error
-from .._transfer import Transfer, current_transfer
+from .._http import Transfer, current_transfer, local_error
 
 _PAGE_PATIENCE: Final = 300.0  # for how long aiohttp lets a page await a connection by default
 
