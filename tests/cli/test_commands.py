@@ -1,12 +1,16 @@
 """What holds for every command."""
 
+import argparse
 import os
 import re
 import subprocess
 import sys
+from importlib import import_module
 
 import pytest
 from servers import moved, reply
+
+from robotrules.cli import _COMMANDS
 
 SHOP = "User-agent: *\n  disallow: /shop/ # tills\nAllow: /shop/sale/\n"
 
@@ -35,6 +39,37 @@ SHOP = "User-agent: *\n  disallow: /shop/ # tills\nAllow: /shop/sale/\n"
 def test_an_error_is_one_line_and_status_2(run, argv, message):
     status, out, err = run(*filter(None, argv.split(" ")), r=SHOP)
     assert (status, out, err.count("\n"), message in err) == (2, "", 1, True)
+
+
+def options_of(command):
+    parser = argparse.ArgumentParser()
+    command.configure(parser)
+    return [each for each in parser._actions if each.option_strings and each.nargs != 0]
+
+
+@pytest.mark.parametrize("name", _COMMANDS)
+def test_an_option_that_is_given_twice_adds_up_or_is_an_error(run, monkeypatch, name):
+    command, seen = import_module(f"robotrules.cli.{name}"), []
+    monkeypatch.setattr(command, "run", lambda args: seen.append(args) or 0)
+    words = {"generate": [], "diff": ["a", "b"], "verify": ["a", "b"]}.get(name, ["a"])
+    words += ["--robots", "r"] * (name == "filter")
+    for option in options_of(command):
+        flag, (first, second, *_) = option.option_strings[0], option.choices or ["11", "22"]
+        assert run(name, *words, flag, first)[0] == 0
+        status, _, err = run(name, flag, first, f"{flag}={second}", "--format", "json", *words)
+        if status:
+            assert (status, f"{flag}: can be given only once" in err) == (2, True)
+        else:
+            assert re.search(f"{first}.*{second}", repr(getattr(seen[-1], option.dest)))
+
+
+@pytest.mark.parametrize("command", ["check r.txt a", "diff open.txt r.txt"])
+def test_lists_of_urls_add_up(run, command):
+    argv = [*command.split(), "--urls", "bad.txt", "--urls", "good.txt"]
+    status, out, err = run(*argv, r=SHOP, open="#", bad="/shop/a", good="/b")
+    assert (status, "blocked  /shop/a" in out) == (1, True)
+    assert re.search("2 (URLs|verdicts)", out + err)
+    assert "only one input" in run(*command.split(), "--urls", "-", "--urls", "-")[2]
 
 
 def test_sources_can_be_urls(run, serve):

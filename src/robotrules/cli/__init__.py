@@ -31,6 +31,23 @@ class _Parser(argparse.ArgumentParser):
         raise ValueError(f"{message} (see {self.prog} --help)")
 
 
+class _StoreOnce(argparse.Action):
+    """Refuses an option's second value, which argparse would let replace the first.
+
+    It is the default action. An option whose values add up asks for "append" or "extend".
+    """
+
+    _is_set = False
+
+    def __call__(
+        self, parser: object, args: argparse.Namespace, value: object, flag: str | None = None
+    ) -> None:
+        if flag and self._is_set:
+            raise argparse.ArgumentError(self, "can be given only once")
+        self._is_set = True
+        setattr(args, self.dest, value)
+
+
 class _ClosedOutput(io.TextIOBase):
     """Stands in for a closed standard output, which only a command that prints needs."""
 
@@ -101,6 +118,7 @@ def _run(argv: list[str]) -> int:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,  # an abbreviation would stop working when a flag is added
     )
+    parser.register("action", None, _StoreOnce)
     command.configure(parser)
     args = parser.parse_intermixed_args(argv[1:])
     if args.format in ("csv", "jsonl") and isinstance(sys.stdout, io.TextIOWrapper):

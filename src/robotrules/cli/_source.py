@@ -110,36 +110,38 @@ def load(name: str, dialect: Dialect = Dialect.STANDARD, user_agent: str = OWN_N
 def add_urls(parser: argparse.ArgumentParser, job: str) -> None:
     parser.add_argument(
         "--urls",
+        action="append",
+        default=[],
         metavar="FILE",
-        help=f"{job}: a list, a table or a sitemap, as a file, - or a URL",
+        help=f"{job}: a list, a table or a sitemap, as a file, - or a URL; may be repeated",
     )
     parser.add_argument(
         "--column", metavar="NAME", help="the table's URL column, if it is not found"
     )
 
 
-class UrlFile:
-    """The URLs that the value of `--urls` stands for.
+class UrlFiles:
+    """The URLs in the files that `--urls` names, one file after the other.
 
     Attributes:
-        is_sitemap: Whether the file is a sitemap. It is false until reading has begun.
+        is_sitemap: Whether the file that is being read is a sitemap.
         is_partial: Whether a sitemap that an index lists was reported and passed over.
     """
 
-    def __init__(self, name: str, column: str | None, user_agent: str) -> None:
-        self._name = name
-        self._column = column
-        self._user_agent = user_agent
+    def __init__(self, names: list[str], args: argparse.Namespace) -> None:
+        self._names = names
+        self._args = args
         self.is_sitemap = False
         self.is_partial = False
 
     def __iter__(self) -> Iterator[str]:
         from ..urls import open_table, urls_of
 
-        source = name_or_stdin(self._name)
-        with open_table(source, self._column, self._pass_over, self._user_agent) as table:
-            self.is_sitemap = table.is_sitemap
-            yield from _warn_of_stray_bytes(urls_of(table))
+        args = self._args
+        for source in map(name_or_stdin, self._names):
+            with open_table(source, args.column, self._pass_over, args.user_agent) as table:
+                self.is_sitemap = table.is_sitemap
+                yield from _warn_of_stray_bytes(urls_of(table))
 
     def _pass_over(self, error: Exception) -> None:
         report_error(error)

@@ -25,7 +25,7 @@ from ._output import VERDICTS, count, warn
 from ._source import (
     OWN_NAME,
     Source,
-    UrlFile,
+    UrlFiles,
     add_dialect,
     add_urls,
     add_user_agent,
@@ -75,14 +75,16 @@ def run(args: argparse.Namespace) -> int:
     for crawler in crawlers:
         if not find(crawler.token) and resembles_a_purpose(crawler.token):
             warn(f"'{excerpt(crawler.token)}' is no purpose, so it is taken for a crawler's name")
-    file = _url_file(words, args)
+    names = args.urls if args.urls or words.urls else ["-"]
+    require_one_stdin(words.source, *names)
+    files = UrlFiles(names, args)
     source = None
     if words.source is not None:
         source = load(words.source, Dialect(args.dialect), args.user_agent)
 
     answers: Counter[str] = Counter()
     pages: Counter[str] = Counter()
-    verdicts = _counted(_verdicts(words, source, file, args), answers, pages)
+    verdicts = _counted(_verdicts(words, source, files, args), answers, pages)
     if args.only_blocked:
         verdicts = filter(_needs_attention, verdicts)
     printer = Printer(args, source, name_agents=len(crawlers) > 1)
@@ -95,7 +97,7 @@ def run(args: argparse.Namespace) -> int:
         if pages:
             text += f"; their pages: {_listed(pages)}"
         warn(text, "checked")
-    if answers["not judged"] or pages["not read"] or (file and file.is_partial):
+    if answers["not judged"] or pages["not read"] or files.is_partial:
         return 2
     if answers["blocked"] or pages.keys() & {"not found", *PROBLEMS}:
         return 1
@@ -103,11 +105,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _verdicts(
-    words: _Words, source: Source | None, file: UrlFile | None, args: argparse.Namespace
+    words: _Words, source: Source | None, files: UrlFiles, args: argparse.Namespace
 ) -> Iterator[Verdict]:
     agents = split_agents(words.agent)
     dialect = Dialect(args.dialect)
-    urls: Iterable[str] = chain(words.urls, file or ())
+    urls: Iterable[str] = chain(words.urls, files)
     rules: Rules
     if source:
         parsed = source.parse(dialect)
@@ -119,9 +121,9 @@ def _verdicts(
         rules = Robots(OWN_NAME, user_agent=args.user_agent, policy=Policy(dialect=dialect)).outcome
 
     if args.pages:
-        origin = next(filter(is_http, [words.source or "", *words.urls, args.urls or ""]), None)
-        # The command line's URLs come before the file is opened, so they are not marked.
-        entries = (SitemapEntry(url) if file and file.is_sitemap else url for url in urls)
+        origin = next(filter(is_http, [words.source or "", *words.urls, *args.urls]), None)
+        # The command line's URLs come before a file is opened, so they are not marked.
+        entries = (SitemapEntry(url) if files.is_sitemap else url for url in urls)
         verdicts = check_pages(rules, agents, entries, origin=origin, user_agent=args.user_agent)
     else:
         verdicts = check(rules, agents, urls)
@@ -146,17 +148,6 @@ def _split(words: list[str]) -> _Words:
     if agent.startswith("/"):
         raise ValueError(f"expected an agent, such as MyBot, before the URLs, not '{agent}'")
     return _Words(source, agent, urls)
-
-
-def _url_file(words: _Words, args: argparse.Namespace) -> UrlFile | None:
-    """Return the file that --urls names or, if no URL was given at all, standard input."""
-    name = args.urls
-    if name is None:
-        if words.urls:
-            return None
-        name = "-"
-    require_one_stdin(name, words.source)
-    return UrlFile(name, args.column, args.user_agent)
 
 
 def _with_fetches_reported(verdicts: Iterable[Verdict]) -> Iterator[Verdict]:

@@ -22,7 +22,7 @@ from ._markdown import code, say_table, some_of
 from ._output import COLOUR_OF, VERDICTS, count, decision_json, say, say_json, warn
 from ._source import (
     Source,
-    UrlFile,
+    UrlFiles,
     add_budget,
     add_dialect,
     add_urls,
@@ -62,26 +62,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    require_one_stdin(args.old, args.new, args.urls)
-    if args.column is not None and args.urls is None:
+    require_one_stdin(args.old, args.new, *args.urls)
+    if args.column is not None and not args.urls:
         raise ValueError("--column needs --urls")
     old_dialect = Dialect(args.old_dialect or args.dialect)
     new_dialect = Dialect(args.new_dialect or args.dialect)
     old_source = load(args.old, old_dialect, args.user_agent).require_answer()
     old = old_source.parse(old_dialect)
     new = load(args.new, new_dialect, args.user_agent).require_answer().parse(new_dialect)
-    if args.urls is None:
+    if not args.urls:
         return _compare_all_paths(old, new, args)
     return _compare_urls(old, new, old_source, args)
 
 
 def _compare_urls(old: RuleSet, new: RuleSet, old_source: Source, args: argparse.Namespace) -> int:
-    file = UrlFile(args.urls, args.column, args.user_agent)
-    urls = list(warn_of_other_sites(file, old_source))
+    files = UrlFiles(args.urls, args)
+    urls = list(warn_of_other_sites(files, old_source))
     changes = diff_urls(old, new, urls)
     agent_lists = dict.fromkeys(change.agents for change in changes)
     notes = fallback_notes(old, new, chain.from_iterable(agent_lists))
-    total, complete = len(set(urls)), not file.is_partial
+    total, complete = len(set(urls)), not files.is_partial
     if args.format == "json":
         rows = [_change_json(change) for change in changes]
         say_json({"urls": total, "url_changes": rows, "complete": complete, "notes": notes})
