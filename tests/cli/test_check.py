@@ -58,19 +58,36 @@ def test_check_reads_urls_from_standard_input_and_goes_on_after_a_bad_one(run):
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        (SHOP.encode("utf-16"), "UTF-16"),
-        (SHOP.encode("utf-16-le"), "UTF-16"),
-        (SHOP.encode("utf-16-be"), "UTF-16"),
-        ("\n<!DOCTYPE html>\n<p>Not found", "HTML page"),
         ("#\n" * 2**20 + SHOP, "truncated"),
         ("{\\rtf1 User-agent: *\\par Disallow: /}", "no User-agent line"),
         ("", "is empty"),
     ],
-    ids=range(7),
+    ids=range(3),
 )
 def test_check_names_the_cause_of_a_surprise(run, body, cause):
     status, _, err = run("check", "r.txt", "a", "/shop/", r=body)
     assert (status, cause in err, err.count("\n")) == (0, True, 1)
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        *((SHOP.encode(name), "UTF-16") for name in ("utf-16", "utf-16-le", "utf-16-be")),
+        ("\n<!DOCTYPE html>\n<p>Not found", "HTML page"),
+    ],
+    ids=range(4),
+)
+def test_a_file_that_is_no_robots_txt_is_an_error(run, body, cause):
+    status, out, err = run("check", "r.txt", "a", "/shop/", r=body)
+    assert (status, out, cause in err, err.count("\n")) == (2, "", True, 1)
+
+
+def test_a_site_that_refuses_us_is_named_once_and_the_others_are_checked(run, serve):
+    shut, up = serve({"/robots.txt": reply(403)}), serve({})
+    urls = [shut.url + "/a", shut.url + "/b", up.url + "/a"]
+    status, out, err = run("check", "a", *urls, "--format", "json")
+    assert (status, [allowed for *_, allowed in answers(out)]) == (2, [None, None, True])
+    assert (err.count("status 403"), shut.paths) == (1, ["/robots.txt"])
 
 
 def answers(out):
@@ -225,7 +242,7 @@ def test_a_firewall_against_impostors_does_not_turn_blocked_into_allowed(run, se
     argv = words.format(serve({"/robots.txt": firewall}).url).split()
     assert run("check", *argv)[0] == 1
     status, _, err = run("check", *argv, "--user-agent", "Googlebot/2.1")
-    assert (status, "firewall" in err) == (0, True)
+    assert (status, "firewall" in err) == (2, True)
 
 
 def rows_of(out):

@@ -56,7 +56,7 @@ def test_an_option_that_is_given_twice_adds_up_or_is_an_error(run, monkeypatch, 
     for option in options_of(command):
         flag, (first, second, *_) = option.option_strings[0], option.choices or ["11", "22"]
         assert run(name, *words, flag, first)[0] == 0
-        status, _, err = run(name, flag, first, f"{flag}={second}", "--format", "json", *words)
+        status, _, err = run(name, flag, first, f"{flag}={second}", *words)
         if status:
             assert (status, f"{flag}: can be given only once" in err) == (2, True)
         else:
@@ -73,7 +73,6 @@ def test_lists_of_urls_add_up(run, command):
 
 
 def test_sources_can_be_urls(run, serve):
-    pytest.importorskip("httpx")
     site = serve({"/robots.txt": moved("/a/robots.txt"), "/a/robots.txt": SHOP.encode()})
     status, _, err = run("check", "MyBot", site.url + "/shop/a", site.url + "/b")
     assert (status, len(site.requests), site.requests[0][1]["User-Agent"]) == (1, 2, "robotrules")
@@ -84,8 +83,6 @@ def test_sources_can_be_urls(run, serve):
     assert run("check", site.url + "/absent", "a", "/")[0] == 2
     site.routes["/robots.txt"] = b"Sitemap: /map"
     assert run("diff", site.url, "r.txt", r="Sitemap: /map")[0] == 0
-    site.routes["/robots.txt"] = reply(403)
-    assert "firewall" in run("check", site.url, "a", "/shop/")[2]
     site.routes["/robots.txt"] = reply(503)
     commands = [
         ("check", site.url, "a", "/"),
@@ -94,6 +91,33 @@ def test_sources_can_be_urls(run, serve):
         ("audit", site.url),
     ]
     assert [run(*argv)[0] for argv in commands] == [1, 2, 2, 2]
+
+
+JUDGES = ["check {} a /", "check a {}/", "diff {} r.txt", "diff r.txt {}", "verify {} e.txt"]
+JUDGES += ["audit {}"]
+
+
+@pytest.mark.parametrize(
+    ("route", "cause"),
+    [
+        *((reply(status), f"status {status}") for status in (400, 401, 403, 451)),
+        (moved("/robots.txt"), "redirect"),
+        (b"<html><title>Just a moment</title>", "an HTML page"),
+        (SHOP.encode("utf-16"), "UTF-16"),
+    ],
+)
+def test_an_unclear_answer_is_an_error(run, serve, route, cause):
+    site = serve({"/robots.txt": route})
+    for command in JUDGES:
+        status, out, err = run(*command.format(site.url).split(), r="#", e="allowed a /")
+        assert (status, out, cause in err) == (2, "", True), command
+
+
+@pytest.mark.parametrize("status", [404, 410])
+def test_a_site_that_has_no_file_allows_everything(run, serve, status):
+    site = serve({"/robots.txt": reply(status)})
+    for command in JUDGES:
+        assert run(*command.format(site.url).split(), r="#", e="allowed a /")[0] == 0, command
 
 
 EVIL = "\x1b]0;x\x07\x9b2J\u2028\x85::error::x\u202e"

@@ -4,13 +4,13 @@ import argparse
 import io
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Final, cast
 
-from .._analysis import BUDGET, after_origin, diagnose, origin_of
+from .._analysis import BUDGET, after_origin, diagnose, origin_of, robots_url
 from .._io import is_http
 from .._matching import ROBOTS_TXT, cut_origin
 from .._model import Dialect, Reason
@@ -34,10 +34,11 @@ class Source:
     outcome: "Outcome | None" = None
 
     def parse(self, dialect: Dialect) -> RuleSet:
-        """Parse, with a warning for whatever makes the result a surprise."""
+        """Return the rules to judge by. Raise `ValueError` if the body is no robots.txt at all."""
         if self.outcome and self.outcome.reason:
-            return self.outcome.rules  # they stand in for a file, as the fetch has said
+            return self.outcome.rules  # the site sent no file, and its status decides
         rules = parse(self.body, dialect=dialect)
+        _require_robots_txt(self.name, self.body, rules)
         warn_of_faults(self.name, self.body, rules)
         return rules
 
@@ -209,7 +210,23 @@ def warn_of_faults(name: str, body: bytes, rules: RuleSet) -> None:
         warn(f"{name} has no User-agent line, so it allows everything")
 
 
-def report_fetch(url: str, outcome: "Outcome") -> None:
+def _require_robots_txt(name: str, body: bytes, rules: RuleSet) -> None:
+    """Refuse HTML, UTF-16 or binary data without rules, in which every URL would be allowed."""
+    fault = diagnose(body, rules)
+    if fault and not fault.has_rules:
+        raise ValueError(f"{name} is {fault.explanation}")
+
+
+def _require_clear_answer(url: str, outcome: "Outcome") -> None:
+    """Only 404 and 410 show that there is no file. Any other refusal may be meant for us alone."""
+    if outcome.reason is Reason.NO_FILE and outcome.status not in (404, 410):
+        raise ValueError(
+            f"{_story(url, outcome)}; a firewall may have refused this request, so what crawlers "
+            "get is unknown; try another --user-agent, or a saved copy of the file"
+        )
+
+
+def _report_fetch(url: str, outcome: "Outcome") -> None:
     """Say how the request for a robots.txt went, and what that means for crawlers."""
     story = _story(url, outcome)
     if outcome.reason is Reason.NO_FILE:
@@ -217,8 +234,27 @@ def report_fetch(url: str, outcome: "Outcome") -> None:
     elif outcome.reason is Reason.UNREACHABLE:
         story += ", so crawlers must take everything as blocked for now"
     warn(story, "fetched")
-    if outcome.status in (401, 403):
-        warn(f"status {outcome.status} may come from a firewall: other crawlers may get a file")
+
+
+def live_rules(dialect: Dialect, user_agent: str) -> "Callable[[str], Outcome]":
+    """Return a function that fetches a URL's own robots.txt, and is as strict as with a SOURCE."""
+    from ..fetch import Policy, Robots
+
+    robots = Robots(OWN_NAME, user_agent=user_agent, policy=Policy(dialect=dialect))
+    accepted: set[tuple[str, float]] = set()
+
+    def outcome_for(url: str) -> "Outcome":
+        outcome, name = robots.outcome(url), robots_url(url)
+        if (name, outcome.expires) not in accepted:
+            _require_clear_answer(name, outcome)
+            _require_robots_txt(name, outcome.body, outcome.rules)
+            accepted.add((name, outcome.expires))
+            _report_fetch(name, outcome)
+            if not outcome.reason:
+                warn_of_faults(name, outcome.body, outcome.rules)
+        return outcome
+
+    return outcome_for
 
 
 def _fetch(url: str, dialect: Dialect, user_agent: str) -> Source:
@@ -236,7 +272,8 @@ def _fetch(url: str, dialect: Dialect, user_agent: str) -> Source:
         outcome = robots.read(url)
     if outcome.reason and not is_robots_txt:  # that says nothing about the site's own file
         raise ValueError(_story(url, outcome))
-    report_fetch(url, outcome)
+    _require_clear_answer(url, outcome)
+    _report_fetch(url, outcome)
     return Source(url, outcome.body, outcome)
 
 

@@ -15,7 +15,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Final, NamedTuple
 
-from .._analysis import find, resembles_a_purpose, robots_url, select_all, split_agents
+from .._analysis import find, resembles_a_purpose, select_all, split_agents
 from .._io import SitemapEntry, is_http
 from .._model import Dialect
 from .._util import excerpt
@@ -23,16 +23,14 @@ from ..check import Rules, Verdict, check, check_pages, summarize
 from ._check_report import PROBLEMS, Printer
 from ._output import VERDICTS, count, warn
 from ._source import (
-    OWN_NAME,
     Source,
     UrlFiles,
     add_dialect,
     add_urls,
     add_user_agent,
+    live_rules,
     load,
-    report_fetch,
     require_one_stdin,
-    warn_of_faults,
     warn_of_other_sites,
 )
 
@@ -116,20 +114,14 @@ def _verdicts(
         rules = source.outcome or parsed
         urls = warn_of_other_sites(urls, source)
     else:
-        from ..fetch import Policy, Robots
-
-        rules = Robots(OWN_NAME, user_agent=args.user_agent, policy=Policy(dialect=dialect)).outcome
+        rules = live_rules(dialect, args.user_agent)
 
     if args.pages:
         origin = next(filter(is_http, [words.source or "", *words.urls, *args.urls]), None)
         # The command line's URLs come before a file is opened, so they are not marked.
         entries = (SitemapEntry(url) if files.is_sitemap else url for url in urls)
-        verdicts = check_pages(rules, agents, entries, origin=origin, user_agent=args.user_agent)
-    else:
-        verdicts = check(rules, agents, urls)
-    if source:
-        return verdicts
-    return _with_fetches_reported(verdicts)
+        return check_pages(rules, agents, entries, origin=origin, user_agent=args.user_agent)
+    return check(rules, agents, urls)
 
 
 def _split(words: list[str]) -> _Words:
@@ -150,23 +142,6 @@ def _split(words: list[str]) -> _Words:
     return _Words(source, agent, urls)
 
 
-def _with_fetches_reported(verdicts: Iterable[Verdict]) -> Iterator[Verdict]:
-    """Pass the verdicts on, and tell of each request for a robots.txt before its first one."""
-    last = None
-    reported = set()
-    for verdict in verdicts:
-        outcome = verdict.response
-        if outcome and outcome is not last:
-            last = outcome
-            address = robots_url(verdict.url)
-            if (address, outcome.expires) not in reported:
-                reported.add((address, outcome.expires))
-                report_fetch(address, outcome)
-                if not outcome.reason:
-                    warn_of_faults(address, outcome.body, outcome.rules)
-        yield verdict
-
-
 def _needs_attention(verdict: Verdict) -> bool:
     return not verdict or bool(verdict.page and (verdict.page.error or verdict.page.problems))
 
@@ -174,14 +149,14 @@ def _needs_attention(verdict: Verdict) -> bool:
 def _counted(
     verdicts: Iterable[Verdict], answers: Counter[str], pages: Counter[str]
 ) -> Iterator[Verdict]:
-    """Pass the verdicts on, count them, and report a malformed URL once for all its agents."""
+    """Pass the verdicts on, count them, and report an error once for a run of verdicts."""
     reported = None
     for verdict in verdicts:
         if verdict.decision is None:
             answers["not judged"] += 1
-            if verdict.url != reported:
+            if verdict.error != reported:
                 warn(str(verdict.error), "error")
-                reported = verdict.url
+                reported = verdict.error
         else:
             answers[VERDICTS[verdict.decision.allowed]] += 1
         if verdict.page:
