@@ -12,7 +12,7 @@ from typing import Any, Final
 
 from ._matching import Agent, GroupTable, Matcher, as_parsers_read, cut_origin, require_agent
 from ._model import Decision, Dialect, Group, Record, SkippedLine
-from ._parsing import SYNTAX, Contents, Kind, build, drop_last_line, packed, read_bytes, tokenize
+from ._parsing import SYNTAX, Contents, Kind, build, packed, read_body, tokenize
 from ._util import excerpt, is_utf16
 
 _PICKLE_FORMAT: Final = 2
@@ -44,10 +44,8 @@ def parse(
     if max_bytes is None:
         max_bytes = syntax.max_bytes
 
-    data = read_bytes(body, max_bytes + 1)  # one byte more shows whether anything is cut
-    truncated = len(data) > max_bytes
+    data, truncated = read_body(body, max_bytes)
     if truncated:
-        data = drop_last_line(data)
         _warn(url, f"is over {max_bytes} bytes; the lines past that limit are ignored")
 
     lines = syntax.split_lines(data)
@@ -133,7 +131,7 @@ class RuleSet:
             return matcher
 
         require_agent(agent)
-        matcher = self._matcher_of(self._table.choose(agent, fallback))
+        matcher = matcher_of(self, self._table.choose(agent, fallback))
         if fallback and len(str(agent)) <= _LONGEST_REMEMBERED:
             self._matchers[agent] = matcher
             self._last = agent, matcher
@@ -191,11 +189,6 @@ class RuleSet:
         """The dialect in which the file was read."""
         return self._table.dialect
 
-    def _matcher_of(self, name: str | None) -> Matcher:
-        if self._table.trim() or len(self._matchers) >= _REMEMBERED_AGENTS:
-            self._matchers = {}
-        return Matcher(self._table, name)
-
     def _value(self) -> tuple[object, ...]:
         return self.dialect, self.truncated, self.groups, self.records, self.skipped, self.sitemaps
 
@@ -221,6 +214,42 @@ class RuleSet:
         )
         facts = self.dialect.value, self._size, self._truncated, self._url
         return _restore, (_PICKLE_FORMAT, *contents, *facts)
+
+
+# What the tools need of a `RuleSet`. These are functions so that users do not see them on it.
+
+
+def contents_of(rules: RuleSet) -> Contents:
+    """Return what the parser found."""
+    return rules._contents
+
+
+def table_of(rules: RuleSet) -> GroupTable:
+    """Return the groups, by name."""
+    return rules._table
+
+
+def matcher_of(rules: RuleSet, name: str | None) -> Matcher:
+    """Return the rules under a name in the file's table, or no rules for None."""
+    if rules._table.trim() or len(rules._matchers) >= _REMEMBERED_AGENTS:
+        rules._matchers = {}
+    return Matcher(rules._table, name)
+
+
+def body_size(rules: RuleSet) -> int:
+    """Return the number of bytes that were read."""
+    return rules._size
+
+
+def memory_bound(rules: RuleSet) -> int:
+    """Return an upper estimate of the bytes that a `RuleSet` holds once one agent uses it."""
+    groups, records, skipped = rules._contents
+    agents = sum([len(group.agents) for group in groups])
+    names = sum(map(len, rules._table.lines_by_name.values()))
+    rule_count = sum([len(group.rules.lines) for group in groups])
+    objects = 3 * len(groups) + agents + names + 2 * rule_count + len(records) + len(skipped.lines)
+    # A byte of a pattern may be held as written, and three times over as an escape.
+    return 3000 + 250 * objects + 12 * rules._size
 
 
 def _restore(version: int, *state: Any) -> RuleSet:

@@ -7,10 +7,14 @@ from .crawlers import (
     TRAINING_GROUP,
     Crawler,
     find,
+    refuse_near_miss,
     resembles_a_purpose,
     select,
     select_all,
     split_agents,
+    stands_for_several,
+    token_resembling,
+    tokens_meant_by,
 )
 from .document import Document, Place, unified_diff, with_value
 from .origins import (

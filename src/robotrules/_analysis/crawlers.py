@@ -6,14 +6,15 @@ The facts, with their date and credit, are in `crawlers.csv`. `site` applies the
 import csv
 import pkgutil
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Final
 
-from .._matching import Agent, names_obeyed_by, require_agent
+from .._matching import ANY, Agent, names_obeyed_by, require_agent
 from .._pickles import accept_older_pickles
-from .._util import excerpt
+from .._ruleset import RuleSet, table_of
+from .._util import excerpt, shorten
 
 PURPOSES: Final = {
     "search": "search",
@@ -41,6 +42,46 @@ _is_header: Final = re.compile(r"\(|/v?[0-9]|://").search
 # A comma in brackets, as in "(KHTML, like Gecko)", separates nothing.
 _agents_in: Final = re.compile(r"(?:\([^)]*\)?|[^,(])+").findall
 _separators: Final = re.compile(r"""[,;|/:&"'\u2018\u2019\u201c\u201d\t\r\n]""")
+_punctuation: Final = re.compile(r"[ _.+-]")
+
+# One letter more or less is enough to turn a short token into another crawler's real name.
+_SHORTEST_FOR_A_MISSING_LETTER: Final = 7
+_SHORTEST_FOR_A_WRONG_LETTER: Final = 9
+# Real crawlers whose names are close to a token in the table, or to a name below.
+_LOOKALIKES: Final = ("iccrawler", "semrushbot-sa", "metaspider", "anybot")
+
+# The names of companies and products, without punctuation, and the tokens that people mean by them.
+_PRODUCTS: Final = {
+    "openai chatgpt gpt": "GPTBot OAI-SearchBot ChatGPT-User",
+    "anthropic claude": "ClaudeBot Claude-SearchBot Claude-User",
+    "perplexity": "PerplexityBot Perplexity-User",
+    "mistral mistralai": "MistralAI-Training MistralAI-Index MistralAI-User",
+    "gemini bard googleai googlegemini googlebard": "Google-Extended",
+    "meta llama": "meta-externalagent meta-externalfetcher",
+    "facebook": "facebookexternalhit FacebookBot",
+    "bytedance tiktok": "Bytespider TikTokSpider",
+    "microsoft bing msn copilot": "bingbot",
+    "commoncrawl": "CCBot",
+    "cohere": "cohere-training-data-crawler",
+    "deepseek": "DeepSeekBot",
+    "google": "Googlebot",
+    "apple": "Applebot",
+    "amazon": "Amazonbot",
+    "baidu": "Baiduspider",
+    "duckduckgo": "DuckDuckBot",
+    "yahoo": "Slurp",
+    "twitter": "Twitterbot",
+    "linkedin": "LinkedInBot",
+    "ahrefs": "AhrefsBot",
+    "semrush": "SemrushBot",
+    "majestic": "MJ12bot",
+    "internetarchive waybackmachine": "archive.org_bot",
+    "all any everyone": ANY,
+}
+_TOKENS_OF: Final = {
+    name: tokens.split() for names, tokens in _PRODUCTS.items() for name in names.split()
+}
+_ending: Final = re.compile(r"(?:ai|bots?|crawlers?|spider|com|\d\w?)\Z")
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +148,7 @@ CRAWLERS: Final = _read_table()
 """The table, in the order of `PURPOSES`."""
 
 _BY_NAME: Final = {crawler.token.lower(): crawler for crawler in CRAWLERS}
+_BY_LETTERS: Final = {_punctuation.sub("", name): crawler for name, crawler in _BY_NAME.items()}
 
 
 def find(token: str) -> Crawler | None:
@@ -118,18 +160,22 @@ def find(token: str) -> Crawler | None:
     return _BY_NAME.get(token.lower()) or _BY_NAME.get(names_obeyed_by(token)[0])
 
 
-def select(who: str, *, any_name: bool = False) -> tuple[Crawler, ...]:
+def select(
+    who: str, *, files: Iterable[RuleSet] = (), any_name: bool = False
+) -> tuple[Crawler, ...]:
     """Return the crawlers that a token, or a purpose such as "ai-training", stands for.
 
     A token that is not in the table stands for itself, and so does "*": the result is one
     `Crawler` with that token, whose operator and purpose are "unknown". Pass each `.token`
     to `Site`.
 
-    A misspelt purpose is an error: taken for a token, it would match no real crawler. With
-    `any_name`, only a misspelt AI purpose is, since other names may well be a user's own.
+    Raises `ValueError` for no name, for a list of names, and for a near miss of a purpose or of
+    a known crawler: taken for a token, it would match no real crawler.
 
-    Raises:
-        ValueError: `who` is empty, is a list of names, or looks like a misspelt purpose.
+    Args:
+        who: The token or the purpose.
+        files: A name that has a group in one of these is no near miss of a crawler.
+        any_name: Of the purposes, only the AI ones have near misses. For a user's own crawler.
     """
     if not isinstance(who, str):
         raise TypeError(f"expected a token or a purpose as a str, not {type(who).__name__}")
@@ -148,21 +194,21 @@ def select(who: str, *, any_name: bool = False) -> tuple[Crawler, ...]:
     if known:
         return (known,)
     if _misspells_an_ai_purpose(who) or (resembles_a_purpose(who) and not any_name):
-        raise ValueError(
-            f"'{excerpt(who)}' is no purpose and no known crawler; "
-            f"the purposes are {', '.join(PURPOSES)}. "
-            f"If it is a crawler's name, add a version, as in '{excerpt(who)}/1.0'"
-        )
+        purposes = ", ".join(PURPOSES)
+        raise _mistaken(who, f"is no purpose and no known crawler; the purposes are {purposes}")
+    refuse_near_miss(who, files)
     return (Crawler(who, "unknown", "unknown"),)
 
 
-def select_all(agents: str | Iterable[str], *, any_name: bool = False) -> tuple[Crawler, ...]:
+def select_all(
+    agents: str | Iterable[str], *, files: Sequence[RuleSet] = (), any_name: bool = False
+) -> tuple[Crawler, ...]:
     """Return the crawlers of one or several tokens and purposes, in order and without repeats."""
     if isinstance(agents, str):
         agents = [agents]
     crawlers: dict[Crawler, None] = {}
     for who in agents:
-        crawlers |= dict.fromkeys(select(who, any_name=any_name))
+        crawlers |= dict.fromkeys(select(who, files=files, any_name=any_name))
     if not crawlers:
         raise ValueError("expected at least one agent, such as GPTBot")
     return tuple(crawlers)
@@ -181,15 +227,84 @@ def split_agents(*lists: str) -> list[str]:
 
 def stands_for_several(agent: Agent) -> bool:
     """Tell whether what is given as one agent is a list of known crawlers, or an AI purpose."""
-    if not isinstance(agent, str) or find(agent):
-        return False
-    return _hides_a_name(agent) or _misspells_an_ai_purpose(agent)
+    return isinstance(agent, str) and (_hides_a_name(agent) or _misspells_an_ai_purpose(agent))
+
+
+def refuse_near_miss(agent: Agent, files: Iterable[RuleSet] = ()) -> None:
+    """Raise `ValueError` for a misspelt token, or a product's name, that none of `files` has.
+
+    A tuple, a header and a name with a version are taken as they are.
+    """
+    if not isinstance(agent, str) or _is_header(agent):
+        return
+    name = names_obeyed_by(agent)[0]
+    problem = why_no_token(name)
+    if problem and not any(name in table_of(rules).lines_by_name for rules in files):
+        raise _mistaken(agent, problem)
+
+
+def why_no_token(name: str) -> str | None:
+    """Say, in words that follow a name, which tokens it is likely to be a mistake for."""
+    token = token_resembling(name)
+    if token:
+        return f"is no known crawler; the nearest is {token}"
+    tokens = tokens_meant_by(name)
+    if tokens:
+        return f"is no crawler's token; write {shorten(', '.join(tokens))}"
+    return None
+
+
+def token_resembling(name: str) -> str | None:
+    """Return the known token that a lower-case name misses by punctuation or by one typo."""
+    if name in _LOOKALIKES or name in _BY_NAME:
+        return None
+    typed = _punctuation.sub("", name)
+    if typed in _BY_LETTERS:
+        return _BY_LETTERS[typed].token
+    for letters, crawler in _BY_LETTERS.items():
+        if typed[:1] == letters[0] and _is_one_typo(typed, letters):  # few mistype a first letter
+            return crawler.token
+    return None
+
+
+def tokens_meant_by(name: str) -> list[str]:
+    """Return the tokens for the lower-case name of a company, a product or an AI purpose."""
+    if name in _AI_PURPOSES:
+        return [crawler.token for crawler in select(name)]
+    vendor, _, rest = name.partition(" ")
+    crawler = _BY_NAME.get(rest)
+    if crawler and crawler.token in _TOKENS_OF.get(vendor, ()):
+        return [crawler.token]
+    letters = _punctuation.sub("", name)
+    tokens = _TOKENS_OF.get(letters) or _TOKENS_OF.get(_ending.sub("", letters))
+    if not tokens or name in _LOOKALIKES or name in _BY_NAME or token_resembling(name):
+        return []
+    return tokens
 
 
 def resembles_a_purpose(who: str) -> bool:
     """Tell whether a name is nearly a purpose, or starts with the word "AI"."""
     starts_with_ai = re.match(r"(?i)ai(?![a-z0-9])", who) and not _is_header(who)
     return bool(starts_with_ai) or _is_near(who, [*PURPOSES, *_SHORT_FORMS])
+
+
+def _mistaken(who: str, problem: str) -> ValueError:
+    who = excerpt(who)
+    return ValueError(
+        f"'{who}' {problem}. If it is a crawler's name, add a version, as in '{who}/1.0'"
+    )
+
+
+def _is_one_typo(typed: str, token: str) -> bool:
+    same = 1
+    while same < len(token) and typed.startswith(token[: same + 1]):
+        same += 1
+    wrong, right = typed[same:], token[same:]
+    if wrong in (right[1:2] + right[:1] + right[2:], token[same - 1] + right):
+        return len(token) > 3  # two letters are swapped, or one is doubled
+    if wrong == right[1:] or wrong[1:] == right:
+        return len(token) >= _SHORTEST_FOR_A_MISSING_LETTER
+    return wrong[1:] == right[1:] and len(token) >= _SHORTEST_FOR_A_WRONG_LETTER
 
 
 def _misspells_an_ai_purpose(who: str) -> bool:
@@ -214,7 +329,7 @@ def _hides_a_name(who: str) -> bool:
         return False
     items = [item.strip() for item in _separators.split(who.lower())]
     name = names_obeyed_by(who)[0]
-    if any(_is_known(item) and item != name for item in items):
+    if any(_is_known(item) and (item != name or "," in who) for item in items):
         return True
     # A name may have spaces, and one of its words may be a token, as in "Example Spider".
     return sum(map(_is_known, name.split())) > 1

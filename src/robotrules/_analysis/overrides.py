@@ -9,9 +9,8 @@ from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, takewhile
 
-from .._matching import END, Matcher, line_of
+from .._matching import END, Matcher, groups_of, line_of
 from .._model import Decision, Rule
-from . import view
 from .proof import Prover, Ranking, as_url, globs_of
 
 
@@ -53,7 +52,7 @@ class Overrides:
         self._old, self._new = old, new
         self._before, self._after = prover.ranking(old), prover.ranking(new)
         self._patterns_on_line: dict[int, list[str]] = {}
-        for strength, pattern in view.weighed_patterns(new):
+        for strength, pattern in groups_of(new).weighed_patterns():
             self._patterns_on_line.setdefault(line_of(strength), []).append(pattern)
 
     def by(self, winner: Rule, *, known: Container[str] = ()) -> list[Override]:

@@ -30,12 +30,12 @@ from .._matching import (
     Index,
     Matcher,
     escape,
+    groups_of,
     normalise_patterns,
     path_of,
     precedence,
 )
 from .._model import Dialect
-from . import view
 
 GAP: Final = "\0"
 BUDGET: Final = 4.0
@@ -155,12 +155,13 @@ class Prover:
         `exempt` says whether /robots.txt is always allowed; None leaves that to the dialect.
         """
         self.check_time()
+        obeyed = groups_of(bot)
         if exempt is None:
-            exempt = view.exempts_robots_txt(bot)
-        raw = view.compares_raw_paths(bot)
-        key = view.groups_key(bot), exempt, raw
+            exempt = obeyed.table.matching.exempt_path is not None
+        raw = obeyed.table.dialect is Dialect.GOOGLE
+        key = obeyed.groups, exempt, raw
         if key not in self._rankings:
-            self._rankings[key] = Ranking(view.weighed_patterns(bot), exempt=exempt, raw=raw)
+            self._rankings[key] = Ranking(obeyed.weighed_patterns(), exempt=exempt, raw=raw)
         return self._rankings[key]
 
     def strongest(self, ranking: Ranking, shape: str) -> int:

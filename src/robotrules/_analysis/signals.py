@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Final
 
-from .._matching import END, Matcher, normalise_patterns
+from .._matching import END, Matcher, groups_of, normalise_patterns
 from .._model import Record
 from .._parsing import Kind
 from .._pickles import accept_older_pickles
-from .._ruleset import RuleSet
+from .._ruleset import RuleSet, contents_of
 from .._util import escape_controls
-from . import view
 from .fields import parse_dictionary
 
 LABELS: Final = {
@@ -93,21 +92,23 @@ def signal_records(rules: RuleSet, bot: Matcher) -> list[tuple[Kind, Record]]:
     These are the lines below its name in its groups. For a key that it has no line of,
     they are the lines above the first group.
     """
-    found = [(kind, record) for kind, record in view.records_below(bot) if kind in LABELS]
+    found = [
+        (kind, record) for kind, record in groups_of(bot).records_below_name() if kind in LABELS
+    ]
     missing = LABELS.keys() - {kind for kind, _ in found}
-    above = [(kind, r) for kind, r in view.records_above_groups(rules) if kind in missing]
+    above = [(kind, r) for kind, r in contents_of(rules).records_above_groups() if kind in missing]
     return above + found
 
 
 def ungrouped(rules: RuleSet) -> list[tuple[Kind, Record]]:
     """Return the records that belong to no group, with their kinds."""
     grouped = {record.line for group in rules.groups for record in group.records}
-    return [(kind, r) for kind, r in view.file_records(rules) if r.line not in grouped]
+    return [(kind, r) for kind, r in contents_of(rules).all_records() if r.line not in grouped]
 
 
 def file_wide(rules: RuleSet, kind: str) -> list[str]:
     """Return the values of one kind of record that stand in no group."""
-    if all(other != kind for other, _ in view.file_records(rules)):
+    if all(other != kind for other, _ in contents_of(rules).all_records()):
         return []  # without making the groups
     return [record.value for other, record in ungrouped(rules) if other == kind]
 
@@ -115,7 +116,7 @@ def file_wide(rules: RuleSet, kind: str) -> list[str]:
 def stated_for(rules: RuleSet, bot: Matcher) -> dict[str, set[str]]:
     """Return an agent's signals and licences by key, in a form that layout does not affect."""
     stated: dict[str, set[str]] = {}
-    for kind, record in view.group_records(bot):
+    for kind, record in groups_of(bot).records():
         if kind is Kind.LICENSE:
             stated.setdefault(kind, set()).add(escape_controls(record.value))
     for kind, record in signal_records(rules, bot):

@@ -4,16 +4,18 @@ Every tool that reports on a crawler asks a `Site`, so no two of them can disagr
 the crawler table chooses its group as its operator documents; any other agent as in the core.
 """
 
-from functools import cache
-from typing import Protocol
+from functools import cache, lru_cache
+from typing import Final, Protocol
 
-from .._matching import ANY, Agent, Matcher, require_agent
+from .._matching import ANY, MATCHING, Agent, Matcher, agent_for, names_obeyed_by, require_agent
 from .._model import Decision, Dialect, Reason
-from .._ruleset import RuleSet
+from .._ruleset import RuleSet, matcher_of, table_of
 from .._util import excerpt
-from . import view
-from .crawlers import TRAINING_GROUP, Crawler, find
+from .crawlers import TRAINING_GROUP, find, why_no_token
 from .terms import Preferences, Terms
+
+# Each of Yandex's many robots, in the table or not, obeys this group if it has none of its own.
+_YANDEX: Final = "yandex"
 
 
 class Fetched(Protocol):
@@ -69,7 +71,7 @@ class Site:
     def matcher(self) -> Matcher:
         """The rules and the pace of the crawler's group."""
         if self._matcher is None:
-            self._matcher = view.matcher_of(self.rules, self.group)
+            self._matcher = matcher_of(self.rules, self.group)
         return self._matcher
 
     def can_fetch(self, url: str) -> bool:
@@ -92,19 +94,18 @@ class Site:
 
     @property
     def note(self) -> str | None:
-        """How the crawler's documented way of choosing a group decided, or None if it did not."""
-        crawler = _entry_of(self.agent)
-        if crawler is None or self._status:
+        """What is unusual about the way in which the crawler got its group, or None."""
+        if self._status or not isinstance(self.agent, str):
             return None
+        crawler = find(self.agent)
+        if crawler is None:
+            return _note_on_unlisted(self.agent, self.group)
         no_group = f"{crawler.token} has no group"
         if crawler.fallback and self.group == crawler.fallback.lower():
             return f"{no_group}, so it obeys its documented fallback, {self.group}"
-        usual = _first_with_a_group(self.rules, usual_names(crawler.token, self.rules.dialect))
-        if self.group == usual:
-            return None
-        if usual == ANY:
+        if crawler.ignores_star and self.group is None and _first_with_a_group(self.rules, (ANY,)):
             return f"{no_group}, and is documented to ignore the * group"
-        return f"{no_group}, and no documented fallback to {excerpt(usual or '')}"
+        return None
 
     def _read_terms(self) -> Terms:
         if self._terms is None:
@@ -115,17 +116,22 @@ class Site:
 def group_names(agent: Agent, dialect: Dialect = Dialect.STANDARD) -> tuple[str, ...]:
     """Return the group names that a crawler tries, best first. It obeys the first that exists."""
     require_agent(agent)
-    if isinstance(agent, str) and agent.lower() == TRAINING_GROUP:
+    if isinstance(agent, tuple):
+        return usual_names(agent, dialect)
+    if agent.lower() == TRAINING_GROUP:
         return (TRAINING_GROUP,)
-    crawler = _entry_of(agent)
+    crawler = find(agent)
     if crawler:
         return _documented_names(crawler.token, dialect)
-    return usual_names(agent, dialect)
+    names = usual_names(agent, dialect)
+    if names[0].startswith(_YANDEX) and _YANDEX not in names:
+        return (*names[:-1], _YANDEX, ANY)
+    return names
 
 
 def usual_names(agent: Agent, dialect: Dialect = Dialect.STANDARD) -> tuple[str, ...]:
     """Return those names as `RuleSet.can_fetch` tries them, which knows no crawler table."""
-    return (*view.names_obeyed_by(agent, dialect), ANY)
+    return (*MATCHING[dialect].names_obeyed_by(agent_for(agent, dialect)), ANY)
 
 
 def fallback_note(rules: RuleSet, token: str) -> str | None:
@@ -133,7 +139,7 @@ def fallback_note(rules: RuleSet, token: str) -> str | None:
 
     Args:
         rules: The parsed file.
-        token: The crawler's token. One that is not in the table gives None.
+        token: The crawler's token.
     """
     return Site(rules, token).note
 
@@ -149,14 +155,20 @@ def _documented_names(token: str, dialect: Dialect) -> tuple[str, ...]:
     return names
 
 
-def _entry_of(agent: Agent) -> Crawler | None:
-    if isinstance(agent, str):
-        return find(agent)
+@lru_cache(maxsize=256)
+def _note_on_unlisted(agent: str, group: str | None) -> str | None:
+    name = names_obeyed_by(agent)[0]
+    if group == _YANDEX != name:
+        return f"{excerpt(agent)} has no group, so it obeys its documented fallback, {group}"
+    # A file and a question may share a mistake, and then agree about a crawler that does not exist.
+    problem = group == name and why_no_token(name)
+    if problem:
+        return f"'{excerpt(agent)}' {problem}"
     return None
 
 
 def _first_with_a_group(rules: RuleSet, names: tuple[str, ...]) -> str | None:
-    present = view.lines_by_name(rules)
+    present = table_of(rules).lines_by_name
     for name in names:
         if name in present:
             return name

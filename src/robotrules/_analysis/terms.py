@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .._matching import END, Index, Matcher, path_of
+from .._matching import END, MATCHING, Index, Matcher, groups_of, path_of
 from .._model import Dialect
 from .._parsing import Kind
 from .._ruleset import RuleSet
-from . import view
 from .crawlers import TRAINING_GROUP
 from .proof import as_url
 from .signals import Statement, answer_of, file_wide, read_statements, signal_records
@@ -46,6 +45,7 @@ class Terms:
     def __init__(self, rules: RuleSet, agent: Matcher) -> None:
         self._bot = agent
         self._dialect = rules.dialect
+        self._path_of = MATCHING[rules.dialect].path_of
         self._training = rules.for_agent((TRAINING_GROUP,), fallback=False)
 
         self._lines = []
@@ -54,11 +54,11 @@ class Terms:
             self._lines.append(_Line(kind, pattern, statements or []))
         self._positions = Index([line.pattern for line in self._lines], range(len(self._lines)))
 
-        licenses = [r.value for kind, r in view.group_records(agent) if kind is Kind.LICENSE]
+        licenses = [r.value for kind, r in groups_of(agent).records() if kind is Kind.LICENSE]
         licenses = licenses or file_wide(rules, Kind.LICENSE)
         self._licenses = tuple(dict.fromkeys(filter(None, licenses)))
 
-        self.silent = not self._lines and view.chosen_name(self._training) is None
+        self.silent = not self._lines and groups_of(self._training).name is None
         """True if no URL has a statement."""
 
         # To work this out for each URL would nearly double the time of `check --urls`.
@@ -68,13 +68,13 @@ class Terms:
 
     def _is_same_everywhere(self) -> bool:
         """Tell whether the only statements, if any, are Content-Signal lines with no path."""
-        if view.chosen_name(self._training) is not None:
+        if groups_of(self._training).name is not None:
             return False
         return all(line.kind is Kind.CONTENT_SIGNAL and not line.pattern for line in self._lines)
 
     def preferences(self, url: str) -> Preferences:
         if self._everywhere:
-            view.compared_path(self._bot, url)  # refuses a malformed URL
+            self._path_of(url)  # refuses a malformed URL
             return self._everywhere
         lines = self._matching(url)
         found = [*self._usage(lines, url), *_signals(lines), *self._training_group(url)]
@@ -89,7 +89,7 @@ class Terms:
 
     def _matching(self, url: str) -> list[_Line]:
         """Return the lines whose pattern matches, longest first."""
-        path = view.compared_path(self._bot, url)
+        path = self._path_of(url)
         if self._lines and self._dialect is Dialect.GOOGLE:
             path = path_of(as_url(path))  # that dialect does not normalise; these patterns are
         lines = [self._lines[at] for at in self._positions.matching(path + END)]
@@ -104,7 +104,7 @@ class Terms:
                     yield from line.statements
 
     def _training_group(self, url: str) -> Iterator[Statement]:
-        if view.chosen_name(self._training) is None:
+        if groups_of(self._training).name is None:
             return
         decision = self._training.decide(url)
         # That /robots.txt may always be fetched is no consent to training.

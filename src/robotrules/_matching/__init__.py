@@ -1,10 +1,10 @@
 """From a question to a verdict: which group, which path, which rule."""
 
 from .agents import ANY, Agent, names_obeyed_by, names_on_line, require_agent
-from .dialects import MATCHING
-from .groups import GroupTable
+from .dialects import MATCHING, agent_for
+from .groups import AgentGroups, GroupTable
 from .index import Index
-from .matcher import Matcher
+from .matcher import Matcher, groups_of
 from .paths import (
     END,
     MAX_URL,

@@ -22,7 +22,9 @@ _comments: Final = re.compile(r"\([^)]*+\)?|\[[^\]]*+\]?")
 # U+DCA0 is the no-break space of a file that was saved as Latin-1.
 _match_any: Final = re.compile(r"\*(?![^\s\udca0])").match
 _end_of_name: Final = re.compile(r"[/(\[;]|\sv?[0-9]++\.[0-9]")
-_end_of_word: Final = re.compile("[- ]")
+# In a caller's agent, a contact address may follow the name with no bracket around it.
+_start_of_address: Final = re.compile(r",|[^\w.]https?:")
+_end_of_word: Final = re.compile(r"[^\w.]")
 
 # The places in which a browser-like header names its crawler.
 _compatible: Final = re.compile(r"compatible;\s*+(?!msie\b|\+?https?:)([^;),]++)")
@@ -107,8 +109,11 @@ def _bare_name(text: str) -> str:
 
 
 def _name_and_prefixes(text: str) -> list[str]:
-    """Googlebot-Image obeys its own group, and else that of Googlebot."""
-    name = _bare_name(text)
+    """Return a name and its shorter forms: Googlebot-Image falls back on Googlebot.
+
+    Any mark but a dot or an underscore ends a word, as a hyphen or a space does.
+    """
+    name = _bare_name(_start_of_address.split(text, maxsplit=1)[0])
     cuts = [found.start() for found in _end_of_word.finditer(name, 1, _LONGEST_PREFIX)]
     return [name, *[name[:cut] for cut in reversed(cuts)]]
 

@@ -1,5 +1,6 @@
 """How each dialect matches. `_parsing.syntax` has how it reads lines."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Final
@@ -54,3 +55,13 @@ MATCHING: Final = {
     Dialect.PARAGRAPH: _STANDARD,
     Dialect.FIRST_MATCH: replace(_STANDARD, weigh=_by_position),
 }
+
+
+def agent_for(agent: agents.Agent, dialect: Dialect) -> agents.Agent:
+    """Return what to pass to a `RuleSet` of a dialect, so that an agent finds its group.
+
+    GOOGLE compares the caller's text whole, so it is given the bare token in it.
+    """
+    if dialect is Dialect.GOOGLE and isinstance(agent, str):
+        return re.split(r"[^\w.-]", agents.names_obeyed_by(agent)[0])[0] or agent
+    return agent

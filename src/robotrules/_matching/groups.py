@@ -7,14 +7,15 @@ assignment, so threads need no lock.
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
-from typing import Final
+from typing import Final, NamedTuple
 
-from .._model import Dialect
-from .._parsing import PackedGroup
+from .._model import Dialect, Record, Rule
+from .._parsing import Kind, PackedGroup, records_with_kinds
 from .agents import ANY, Agent
 from .dialects import MATCHING
 from .haystack import LONG_PATH
 from .index import Index, IndexPair
+from .precedence import line_of
 
 _first_line: Final = attrgetter("line")
 _SPARE_ROOM: Final = 100_000  # bytes
@@ -70,6 +71,10 @@ class GroupTable:
             for line in self.lines_by_name[name]:
                 groups.setdefault(self.group_at(line), line)
         return groups
+
+    def group_lines(self, name: str) -> tuple[int, ...]:
+        """Return the first line of each group that has a name."""
+        return tuple([group.line for group in self.groups_of(name)])
 
     def group_at(self, line: int) -> PackedGroup:
         """Return the group in which a line stands."""
@@ -128,6 +133,43 @@ class GroupTable:
             index = self._indexes[groups] = Index(*self.weigh(groups))
             self._used += _size(groups)
         return index
+
+
+class AgentGroups(NamedTuple):
+    """The groups that one agent obeys: those of `name`, or none if that is None."""
+
+    table: GroupTable
+    name: str | None
+
+    @property
+    def groups(self) -> tuple[PackedGroup, ...]:
+        """The groups in file order. Agents that obey the same groups have equal tuples."""
+        return tuple(self.table.groups_of(self.name))
+
+    def records(self) -> list[tuple[Kind, Record]]:
+        """Return all records of the groups, each with its kind."""
+        return records_with_kinds(token for group in self.groups for token in group.records)
+
+    def records_below_name(self) -> list[tuple[Kind, Record]]:
+        """Return those that apply to the agent, which is named above them in their group."""
+        name_lines = self.table.groups_of(self.name).items()
+        return records_with_kinds(
+            token for group, line in name_lines for token in group.records if token[0] > line
+        )
+
+    def weighed_patterns(self) -> list[tuple[int, str]]:
+        """Return the strength of each rule, and its pattern as it is compared."""
+        patterns, strengths = self.table.weigh(self.groups)
+        return list(zip(strengths, patterns, strict=True))
+
+    def rule_index(self) -> Index | IndexPair:
+        """Return the index of the rules."""
+        return self.table.index(self.groups)
+
+    def rule_of(self, strength: int) -> Rule:
+        """Return the rule that has a strength."""
+        line = line_of(strength)
+        return self.table.group_at(line).rules.on_line(line)
 
 
 def _size(groups: Sequence[PackedGroup]) -> int:

@@ -8,11 +8,20 @@ match it or, after a file's first questions, an index does. The strongest of tho
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from .._model import Decision, Dialect, Group, Reason, RequestRate, Rule, VisitTime, new_decision
+from .._model import (
+    Decision,
+    Dialect,
+    Group,
+    Reason,
+    Record,
+    RequestRate,
+    Rule,
+    VisitTime,
+    new_decision,
+)
 from .._parsing import (
     Kind,
     PackedGroup,
-    Token,
     read_delay,
     read_rate,
     read_window,
@@ -20,7 +29,7 @@ from .._parsing import (
     store_group,
 )
 from .._util import excerpt
-from .groups import GroupTable
+from .groups import AgentGroups, GroupTable
 from .index import Index, IndexPair
 from .paths import END, RAW_TO_LETTERS, SURELY_SHORT, refuse_one_url, root_of
 from .precedence import allows, line_of
@@ -41,7 +50,7 @@ class Matcher:
         self._root = ""
         self._first: Group | None = None
         self._shown: dict[int, tuple[Rule, Group]] = {}
-        self._pace: _Pace | None = None
+        self._pace: _PaceRecords | None = None
 
     def can_fetch(self, url: str) -> bool:
         """Tell whether the agent may fetch `url`, an absolute URL or a path that starts with `/`.
@@ -114,12 +123,8 @@ class Matcher:
     def _match_without_index(self, path: str) -> list[int]:
         if self._table.grant_scan(path):
             return scan(self._groups, self._table.matching, path + END)
-        return self._indexed().matching(path + END)
-
-    def _indexed(self) -> Index | IndexPair:
-        if self._index is None:
-            self._index = self._table.index(self._groups)
-        return self._index
+        self._index = self._table.index(self._groups)
+        return self._index.matching(path + END)
 
     def _path_of(self, url: str) -> str:
         # The short cut for a repeated origin: a file serves one site, so most URLs are that
@@ -160,37 +165,35 @@ class Matcher:
             by_line[rule.line] = rule
         return tuple(by_line.values())
 
-    def _records_below_name(self) -> Iterator[Token]:
-        """A record applies to the agents that are named above it in its group."""
-        for group, name_line in self._groups.items():
-            for token in group.records:
-                if token[0] > name_line:
-                    yield token
-
-    def _read_pace(self) -> "_Pace":
+    def _read_pace(self) -> "_PaceRecords":
         if self._pace is None:
-            self._pace = _read_pace(self._records_below_name())
+            self._pace = _read_pace(groups_of(self).records_below_name())
         return self._pace
 
 
-class _Pace(NamedTuple):
+def groups_of(bot: Matcher) -> AgentGroups:
+    """Return the groups behind a `Matcher`, for the tools that reason about rules."""
+    return AgentGroups(bot._table, bot._name)
+
+
+class _PaceRecords(NamedTuple):
     delay: float | None
     rates: tuple[RequestRate, ...]
     window: VisitTime | None
 
 
-def _read_pace(records: Iterable[Token]) -> _Pace:
+def _read_pace(records: Iterable[tuple[Kind, Record]]) -> _PaceRecords:
     delay = None
     rates = []
     window = None
-    for _, kind, _, value in records:
+    for kind, record in records:
         if kind is Kind.CRAWL_DELAY and delay is None:
-            delay = read_delay(value)
+            delay = read_delay(record.value)
         elif kind is Kind.REQUEST_RATE:
-            rates.append(read_rate(value))
+            rates.append(read_rate(record.value))
         elif kind is Kind.VISIT_TIME and window is None:
-            window = read_window(value)
-    return _Pace(delay, tuple(filter(None, rates)), window)
+            window = read_window(record.value)
+    return _PaceRecords(delay, tuple(filter(None, rates)), window)
 
 
 def _restore(version: int, *state: Any) -> Matcher:

@@ -2,6 +2,15 @@
 
 from .builder import BEFORE_ANY_AGENT, Contents, build
 from .pace import READERS, read_delay, read_rate, read_window
-from .packed import PackedGroup, PackedRules, restore_group, store_group
-from .syntax import GOOGLE_MAX_LINE, MAX_BYTES, SYNTAX, drop_last_line, read_bytes, size_limit
-from .tokenizer import Kind, Token, kind_of, tokenize
+from .packed import PackedGroup, PackedRules, records_with_kinds, restore_group, store_group
+from .syntax import (
+    GOOGLE_MAX_LINE,
+    MAX_BYTES,
+    SYNTAX,
+    drop_last_line,
+    read_body,
+    read_bytes,
+    size_limit,
+    source_lines,
+)
+from .tokenizer import Kind, Token, kind_of, tokenize, tokens_of

@@ -5,10 +5,19 @@ is lost: a line that is no agent and no rule becomes a record, a skipped line, o
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import Final, NamedTuple
 
+from .._model import Record
 from .pace import READERS
-from .packed import AgentLine, PackedGroup, PackedRules, PackedSkipped, pack_skipped
+from .packed import (
+    AgentLine,
+    PackedGroup,
+    PackedRules,
+    PackedSkipped,
+    pack_skipped,
+    records_with_kinds,
+)
 from .syntax import Syntax
 from .tokenizer import Kind, Token
 
@@ -32,6 +41,17 @@ class Contents(NamedTuple):
     groups: tuple[PackedGroup, ...]
     records: tuple[Token, ...]
     skipped: PackedSkipped
+
+    def all_records(self) -> list[tuple[Kind, Record]]:
+        """Return the records, each with its kind."""
+        return records_with_kinds(self.records)
+
+    def records_above_groups(self) -> list[tuple[Kind, Record]]:
+        """Return those that stand before the first User-agent line."""
+        above: Iterable[Token] = self.records
+        if self.groups:
+            above = takewhile(lambda token: token[0] < self.groups[0].line, above)
+        return records_with_kinds(above)
 
 
 class _OpenGroup:

@@ -95,6 +95,10 @@ def records_of(tokens: Iterable[Token]) -> tuple[Record, ...]:
     return tuple([Record(key, value, line) for line, _, key, value in tokens])
 
 
+def records_with_kinds(tokens: Iterable[Token]) -> list[tuple[Kind, Record]]:
+    return [(kind, Record(key, value, line)) for line, kind, key, value in tokens]
+
+
 def _rule(allow: int, pattern: str, line: int) -> Rule:
     # An empty rule bars nothing, whatever its key.
     return Rule(bool(allow) or not pattern, pattern, line)

@@ -65,6 +65,20 @@ def size_limit(dialect: Dialect) -> int:
     return SYNTAX[dialect].max_bytes
 
 
+def source_lines(body: bytes | str, dialect: Dialect, max_bytes: int | None = None) -> list[str]:
+    """Return the lines of a body as `parse` reads them, line 1 at index 1."""
+    data, _ = read_body(body, size_limit(dialect) if max_bytes is None else max_bytes)
+    return ["", *SYNTAX[dialect].split_lines(data)]
+
+
+def read_body(body: bytes | str, max_bytes: int) -> tuple[bytes, bool]:
+    """Return the whole lines within a body's first `max_bytes`, and whether there was more."""
+    data = read_bytes(body, max_bytes + 1)  # one byte more shows whether anything is cut
+    if len(data) > max_bytes:
+        return drop_last_line(data), True
+    return data, False
+
+
 def read_bytes(body: bytes | str, size: int) -> bytes:
     """Return at most the first `size` bytes of a body."""
     if isinstance(body, (bytes, bytearray, memoryview)):

@@ -5,12 +5,13 @@ makes no sense. A token says what kind of line it is; the builder decides what t
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from string import digits, punctuation
 from typing import Final
 
-from .syntax import Syntax
+from .._model import Dialect
+from .syntax import SYNTAX, Syntax
 
 
 class Kind(StrEnum):
@@ -107,6 +108,11 @@ def tokenize(lines: Iterable[str], syntax: Syntax) -> Iterator[Token]:
             yield number, _UNREADABLE, "", ""
         else:
             yield _read_unusual_line(number, text, syntax)
+
+
+def tokens_of(lines: Sequence[str], dialect: Dialect) -> list[Token]:
+    """Return the tokens in the result of `source_lines`."""
+    return list(tokenize(lines[1:], SYNTAX[dialect]))
 
 
 def kind_of(key: str) -> Kind | None:
