@@ -58,6 +58,14 @@ def meta(content, name="robots"):
         ("nosnippet max-snippet: -1 noindex noai", (False, True, False)),
         ("max-snippet: lots, noindex", NOINDEX),
         ("max-future-thing: 3, noindex", NOINDEX),
+        ("max_image_preview: large, noindex", NOINDEX),
+        ("max_image_preview: none, noindex", NOINDEX),
+        ("future-thing: large noindex", NOINDEX),
+        ("max-snippet: noindex", NOINDEX),
+        ("noindex: nofollow", NONE),
+        ("unavailable_after: 2099-01-01 noindex", NOINDEX),
+        ("unavailable_after: 2020-01-01 nofollow", NONE),
+        ("unavailable_after: Fri, 25 Jun 2010 15:00:00 PST noai", (False, True, False)),
         ("unavailable_after: 2026-05-31", NOINDEX),
         ("unavailable_after: 2026-06-02", SILENT),
         ("unavailable_after: 2026-06-01T01:00:00+02:00, nofollow", NONE),
@@ -89,6 +97,12 @@ def test_a_list_means_the_same_in_a_header_and_in_a_tag(text, expected):
         (["mybot: index", "noindex"], NOINDEX),
         (["*: noindex"], NOINDEX),
         (["my: noindex"], SILENT),
+        (["otherbot: nosnippet, noindex"], SILENT),
+        (["otherbot: future-thing, noindex"], NOINDEX),
+        (["otherbot: noindex, mybot: future-thing, nofollow"], NOFOLLOW),
+        (["otherbot: noindex, max_image_preview: large, nofollow"], SILENT),
+        (["unavailable_after: 2020-01-01 otherbot: nofollow"], NOINDEX),
+        (["future-thing mybot: noindex"], NOINDEX),
     ],
 )
 def test_a_prefix_lasts_until_the_next_or_the_end_of_its_line(lines, expected):
@@ -149,6 +163,9 @@ def test_the_statements_say_what_decided():
         ([("Content-Usage", "/a train-ai=y")], "", None),
         ([("Content-Usage", "train-ai=n"), ("Content-Usage", "train-ai=y")], "", False),
         ([("Content-Usage", "train-ai=y")], meta("noai"), False),
+        ([("Content-Signal", "search=yes, ai-train=no")], "", False),
+        ([("Content-Signal", "ai-train=yes")], "", True),
+        ([("Content-Signal", "search=no")], "", None),
         ([("TDM-Reservation", "1")], "", False),
         ([("TDM-Reservation", "1, 1")], "", False),
         ([("TDM-Reservation", "0")], "", True),
@@ -184,6 +201,10 @@ TAG = meta("noindex")
         f"<!-->{TAG}",
         f"<script></script defer><title></title/>{TAG}",
         f"<!--->{TAG}",
+        f"<!-- a --!>{TAG}",
+        f"<script src='a.js'/>{TAG}",
+        f"<p class=it's a<b>{TAG}",
+        f'<meta name="robots" title="&#{"1" * 5000};" content="noindex">',
         '<meta name="robots" title="a > b <i>" content="noindex">',
         '<meta content="noindex"name="robots">',
         f"<![nonsense]>&#{'1' * 5000};{TAG}",
@@ -208,16 +229,35 @@ def test_a_tag_counts_however_it_is_written(html):
         '<input name="robots" content="noindex">',
         meta("noindex", "robots-extra"),
         '<meta name="robots">',
+        f"<!-- {TAG}",
+        f"<SCRIPT></scripts>{TAG}</script>",
+        TAG[:-1],
     ],
 )
 def test_what_only_looks_like_a_tag_does_not_count(html):
     assert directives("MyBot", html=html).statements == ()
 
 
-def test_html_is_read_up_to_its_limit():
-    fits = directives("MyBot", html=TAG.rjust(MAX_HTML))
-    over = directives("MyBot", html=TAG.rjust(MAX_HTML + 1))
-    assert (fits.index, fits.truncated, over.index, over.truncated) == (False, False, True, True)
+def test_a_tag_counts_up_to_the_limit():
+    found = directives("MyBot", html=meta("noai").rjust(MAX_HTML) + "<p>")
+    assert (answers(found), found.truncated) == (NOAI, False)
+
+
+@pytest.mark.parametrize("excess", [1, 100])
+def test_a_tag_that_may_stand_past_the_limit_refuses_everything(excess):
+    found = directives("MyBot", html=meta("all").rjust(MAX_HTML + excess))
+    assert (answers(found), found.truncated) == ((False, False, False), True)
+    assert preferences(parse(""), "MyBot", "/", page=found).train is False
+
+
+def test_a_long_page_without_a_tag_is_not_truncated():
+    found = directives("MyBot", html=" " * MAX_HTML + meta("width=1", "viewport"))
+    assert (answers(found), found.truncated) == (SILENT, False)
+
+
+def test_each_tag_has_its_line():
+    found = directives("MyBot", html=f"\n{TAG}<!--\n-->\n{meta('noai')}")
+    assert [statement.line for statement in found.statements] == [2, 4]
 
 
 RAW = (
@@ -312,7 +352,7 @@ MARKUP = (*"<>\"'=&/![]-?#\n", "<![", "<!--", "<script>", "</", "<meta name=robo
 
 @given(soup(*WORDS, *DATES), soup(*WORDS, *DATES, *MARKUP), st.binary(max_size=20))
 def test_no_header_or_html_raises_or_lifts_a_restriction(value, html, junk):
-    names = ("X-Robots-Tag", "Content-Usage", "TDM-Reservation", "TDM-Policy")
+    names = ("X-Robots-Tag", "Content-Usage", "Content-Signal", "TDM-Reservation", "TDM-Policy")
     headers = [(name, each) for name in names for each in (value, junk)]
     for body in (html + TAG, junk + TAG.encode()):
         found = directives("MyBot", headers=[*headers, ("X-Robots-Tag", "none, noai")], html=body)
@@ -324,6 +364,7 @@ def test_no_header_or_html_raises_or_lifts_a_restriction(value, html, junk):
     [
         ("Content-Signal: ai-train=yes", {"X-Robots-Tag": "noai"}, (False, None)),
         ("Content-Signal: ai-train=no", {"Content-Usage": "train-ai=y"}, (False, None)),
+        ("Content-Signal: ai-train=yes", {"Content-Signal": "ai-train=no"}, (False, None)),
         ("", {"Content-Usage": "train-ai=y, search=n"}, (True, False)),
         ("Content-Signal: search=yes", {"X-Robots-Tag": "noindex"}, (None, True)),
     ],

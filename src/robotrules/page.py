@@ -5,21 +5,22 @@ All that are for everyone or for the agent apply, and the stricter wins.
 """
 
 import re
+import sys
 import time
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
-from html.parser import HTMLParser
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from typing import Any, Final
 
-from ._analysis import Statement, answer_of, group_names, read_usage_header
+from ._analysis import Statement, answer_of, group_names, markup, read_statements
 from ._matching import ANY, Agent, names_on_line
+from ._model import Record
 from ._parsing import read_bytes
 from ._util import decode, encode, read_date
 
 __all__ = ["MAX_HTML", "Directives", "directives"]
 
-MAX_HTML: Final = 500 * 1024
-"""The number of bytes of HTML that are read."""
+MAX_HTML: Final = 4 * 1024 * 1024
+"""The number of bytes of HTML that are parsed. All of a longer page is still searched."""
 
 # What each flag says about each use.
 _FLAGS: Final[dict[str, dict[str | None, bool | None]]] = {
@@ -32,22 +33,23 @@ _FLAGS: Final[dict[str, dict[str | None, bool | None]]] = {
     "noai": {"train": False},
     "noimageai": {"train": False},
 }
-_LIMITS: Final = ("max-snippet", "max-image-preview", "max-video-preview")
-_KNOWN: Final = (*_FLAGS, *_LIMITS, "unavailable_after")
+# These change no answer, but they show where a prefix or a value ends.
+_OTHER_DIRECTIVES: Final = (
+    "noarchive|nocache|nosnippet|notranslate|noimageindex|indexifembedded|noodp|noydir|"
+    "max[-_](?:snippet|image[-_]preview|video[-_]preview)"
+)
 _TDM_NAMES: Final = ("tdm-reservation", "tdm-policy")
 
+_WORD: Final = r"[^\s,;:]++"
+_KNOWN: Final = rf"(?:{'|'.join(_FLAGS)}|unavailable_after|{_OTHER_DIRECTIVES})(?!{_WORD})"
+# A value lasts until a comma or the next known directive, but it may itself be "none".
+_DIRECTIVE: Final = re.compile(
+    rf"({_WORD})(?:\s*+:\s*+(none\b|(?:(?!{_KNOWN})[^\s,;]++\s*+)*+))?", re.I
+)
 # A date's weekday is dropped, since its comma separates nothing.
-_weekday: Final = re.compile(
+_WEEKDAY: Final = re.compile(
     r"(unavailable_after\s*+:)\s*+(?:mon|tue|wed|thu|fri|sat|sun)\w*+,", re.I
 )
-# People leave out commas, as in "max-snippet: 20 noindex" and "noai otherbot: noindex".
-_lacks_a_comma: Final = re.compile(
-    rf"\b({'|'.join(_FLAGS)}|(?:{'|'.join(_LIMITS)})\s*+:\s*+[\w-]++)\s++(?!:)", re.I
-)
-_starts_as_number: Final = re.compile(r"\s*-?[0-9]").match
-
-_Directive = tuple[str, str, str | None]
-"""A label, its value, and the agent that a prefix named."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +62,8 @@ class Directives:
         train: Whether it may be used to train AI models; None if that is not stated.
         statements: Each directive that applies, unknown ones too, those in headers first. The
             ones that decided have the `use` and the `allowed` of the answer.
-        truncated: Whether the HTML was longer than `MAX_HTML`, so that a tag may be missed.
+        truncated: Whether a robots tag may stand past the first `MAX_HTML` bytes. All three
+            answers are then false, by statements with the label "truncated".
     """
 
     index: bool
@@ -86,18 +89,21 @@ def directives(
         agent: A token, a User-Agent header or a tuple of tokens, as for a group of robots.txt.
         headers: The response's headers: a mapping, pairs, or those of httpx, aiohttp, Scrapy
             or warcio. With requests, pass `response.raw.headers`, which keeps lines apart.
-        html: The response's body. Its first `MAX_HTML` bytes are read.
+        html: The response's whole body.
         now: The time for `unavailable_after`, in seconds since the epoch; by default, today's.
     """
     if now is None:
         now = time.time()
-    if html is None:
-        html = b""
-    data = read_bytes(html, MAX_HTML + 1)
-    reader = _Reader(set(group_names(agent)) - {ANY, ""}, now)
+    data = markup.without_nulls(read_bytes(b"" if html is None else html, sys.maxsize))
+    names = set(group_names(agent)) - {ANY, ""}
+    tags, truncated = _meta_tags(data, {"robots", *_TDM_NAMES, *names})
 
+    reader = _DirectiveReader(names, now)
     in_headers = list(reader.read_headers(headers))
-    in_tags = list(reader.read_html(data[:MAX_HTML]))
+    in_tags = [statement for tag in tags for statement in reader.read_tag(*tag)]
+    if truncated:
+        for use in ("index", "follow", "train"):
+            in_tags.append(Statement("meta", "truncated", "", 0, use, False))
     if any(map(_is_reservation, in_tags)):  # TDMRep alone lets the tag override the header
         in_headers = [each for each in in_headers if not _is_reservation(each)]
 
@@ -107,11 +113,11 @@ def directives(
         follow=answer_of(found, "follow") is not False,
         train=answer_of(found, "train"),
         statements=found,
-        truncated=len(data) > MAX_HTML,
+        truncated=truncated,
     )
 
 
-class _Reader:
+class _DirectiveReader:
     """Turns headers and tags into the statements that apply to one crawler."""
 
     def __init__(self, names: Collection[str], now: float) -> None:
@@ -125,40 +131,40 @@ class _Reader:
             if name == "x-robots-tag":
                 for label, value, agent in self._split(text, comma_ends_prefix=is_joined):
                     yield from self._statements("header", label, value, 0, agent)
-            elif name == "content-usage":
-                yield from read_usage_header(text)
+            elif name in ("content-usage", "content-signal"):
+                path, statements = read_statements(name, Record("", text.strip(), 0))
+                if not path:  # as the line in robots.txt, but for this URL alone
+                    yield from (replace(each, source="header") for each in statements or ())
             elif name in _TDM_NAMES:
                 yield from _read_tdm("header", name, text, 0)
 
-    def read_html(self, data: bytes) -> Iterator[Statement]:
-        for line, name, text in _meta_tags(data, ["robots", *_TDM_NAMES, *self._names]):
-            if name in _TDM_NAMES:
-                yield from _read_tdm("meta", name, text, line)
-                continue
-            # A tag has no prefixes, so what looks like one must not hide the rest of its list.
-            for label, value, agent in self._split(text, comma_ends_prefix=True):
-                agent = agent if name == "robots" else name
-                yield from self._statements("meta", label, value, line, agent)
+    def read_tag(self, line: int, name: str, text: str) -> Iterator[Statement]:
+        if name in _TDM_NAMES:
+            yield from _read_tdm("meta", name, text, line)
+            return
+        # A tag has no prefixes, so what looks like one must not hide the rest of its list.
+        for label, value, agent in self._split(text, comma_ends_prefix=True):
+            agent = agent if name == "robots" else name
+            yield from self._statements("meta", label, value, line, agent)
 
-    def _split(self, text: str, *, comma_ends_prefix: bool) -> Iterable[_Directive]:
-        """Return what applies to us in a list such as "noai, otherbot: none, max-snippet: 20"."""
-        found: dict[_Directive, None] = {}
-        applies, agent = True, None
-        for item in re.split("[,;]", _lacks_a_comma.sub(r"\1,", _weekday.sub(r"\1", text))):
-            applies = applies or comma_ends_prefix
-            head, colon, value = item.partition(":")
-            words = head.lower().split()
-            # An unknown directive is told from an agent only if its value is a number.
-            if colon and words and words[-1] not in _KNOWN and not _starts_as_number(value):
-                names = names_on_line(head.strip())
-                agent = next((name for name in names if name in self._names), None)
-                applies = bool(agent) or ANY in names or "robots" in names
-                head, _, value = value.partition(":")
-                words = head.lower().split()
-            if applies and words:
-                found.update(dict.fromkeys((word, "", agent) for word in words[:-1]))
-                found[words[-1], value.strip(), agent] = None
-        return found
+    def _split(self, text: str, *, comma_ends_prefix: bool) -> list[tuple[str, str, str | None]]:
+        """Return the label, value and named agent of each directive of a list that applies to us.
+
+        In "noai, otherbot: none, max-snippet: 20", the word before a colon is a prefix if it is
+        no directive and a known directive follows it. Our own name always is one.
+        """
+        ours = [rf"{re.escape(name)}(?:[/ ][0-9.]++)?" for name in sorted(self._names)]
+        prefixes = "|".join([*ours, rf"(?!{_KNOWN}){_WORD}(?=\s*+:\s*+{_KNOWN})"])
+        parts = re.split(rf"(?i)(?<![^\s,;:])({prefixes})\s*+:", _WEEKDAY.sub(r"\1", text))
+        found = []
+        for prefix, part in zip([ANY, *parts[1::2]], parts[::2], strict=True):
+            names = names_on_line(prefix)
+            agent = next((name for name in names if name in self._names), None)
+            if not (agent or ANY in names or "robots" in names):
+                part = part.partition(",")[2] if comma_ends_prefix else ""
+            for label, value in _DIRECTIVE.findall(part):
+                found.append((label.lower(), value.strip(), agent))
+        return list(dict.fromkeys(found))
 
     def _statements(
         self, source: str, label: str, value: str, line: int, agent: str | None
@@ -213,47 +219,26 @@ def _as_text(value: object) -> str:
     return str(value)
 
 
-def _meta_tags(data: bytes, names: list[str]) -> list[tuple[int, str, str]]:
-    """Return the line, name and content of each meta tag that has one of some names.
+def _meta_tags(html: bytes, names: set[str]) -> tuple[list[tuple[int, str, str]], bool]:
+    """Return the line, name and content of each meta tag with one of `names`, and `truncated`.
 
-    Parsing costs fifty times as much as a search, so it stops after the last tag in which one
-    of the names may stand, perhaps spelt with a character reference.
+    Parsing costs far more than a search, so it stops at the last place where one of the names
+    may stand, perhaps spelt with a character reference.
     """
-    data = data.replace(b"\0", b"")  # so that the ASCII of UTF-16 reads as ASCII
-    spellings = "|".join(map(re.escape, names))
+    spellings = "|".join(map(re.escape, sorted(names)))
     attribute = rf"""name(?<=[\s"'/]name)\s*+=[=\s"']*+(?:{spellings}|[\w-]*+&)"""
-    ends = [found.end() for found in re.finditer(encode(attribute), data.lower())]
-    if not ends:
-        return []
-    next_tag = (data + b"<").index(b"<", ends[-1])
-    parser = _MetaTags(names)
-    parser.feed(_for_the_parser(data[:next_tag]))
-    if parser.rawdata:  # what it could not finish: that "<" started no tag
-        parser.feed(_for_the_parser(data[next_tag:]))
-    return parser.found
-
-
-def _for_the_parser(data: bytes) -> str:
-    """Respell what browsers accept, and html.parser raises on, misreads or is slow to read."""
-    text = decode(data).replace("<![", "<! [").replace("--!>", "-->")
-    text = re.sub("<!---?>", "<!---->", text)
-    text = re.sub(r"(?i)(</(?:script|style|textarea|title))(?=[\s/])", r"\1>", text)
-    text = re.sub("<(?![A-Za-z/!?])", " ", text)  # such a bracket is mere text
-    return re.sub("&#(?=[0-9]{100})", "& #", text)  # Python refuses to convert thousands of digits
-
-
-class _MetaTags(HTMLParser):
-    # In these elements a tag is mere text.
-    CDATA_CONTENT_ELEMENTS = ("script", "style", "textarea", "title")  # type: ignore[misc]
-
-    def __init__(self, names: Collection[str]) -> None:
-        super().__init__()
-        self.found: list[tuple[int, str, str]] = []
-        self._names = names
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag == "meta":
-            values = dict(reversed(attrs))  # the first of a repeated attribute counts
-            name = (values.get("name") or "").strip().lower()
-            if name in self._names:
-                self.found.append((self.getpos()[0], name, values.get("content") or ""))
+    last = max((found.end() for found in re.finditer(encode(attribute), html.lower())), default=0)
+    if not last:
+        return [], False
+    tags = []
+    line, counted = 1, 0
+    for tag in markup.start_tags(html[:MAX_HTML]):
+        values = tag.attributes() if tag.name == b"meta" else {}
+        name = values.get("name", "").lower()
+        if name in names:
+            line += html.count(b"\n", counted, tag.start)
+            counted = tag.start
+            tags.append((line, name, values.get("content", "")))
+        if tag.end >= last:
+            return tags, False
+    return tags, len(html) > MAX_HTML
