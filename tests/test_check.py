@@ -1,8 +1,6 @@
 import gzip
-import pickle
 import time
 from collections import Counter
-from pathlib import Path
 from threading import Barrier, Lock
 
 import pytest
@@ -13,8 +11,8 @@ from strategies import messy_files
 
 from robotrules import Dialect, Reason, Rule, parse
 from robotrules.audit import CRAWLERS, Access, audit
-from robotrules.check import Tally, check, check_pages, summarize
-from robotrules.diff import diff, diff_urls
+from robotrules.check import BlockedLink, Tally, check, check_pages, summarize
+from robotrules.diff import diff_urls
 from robotrules.fetch import Policy, SitemapEntry
 from robotrules.page import MAX_HTML
 from robotrules.usage import preferences
@@ -111,14 +109,6 @@ def test_a_verdict_carries_the_response_behind_it():
     assert [(bool(v), v.response) for v in verdicts] == [(False, down), (True, None)] * 2
 
 
-def test_what_release_0_2_0_pickled_still_opens():
-    sample = Path(__file__).parent / "samples" / "reports-0.2.0.pickle"
-    verdict, change, url_change = pickle.loads(sample.read_bytes())
-    old, new = parse(""), parse("User-agent: *\nDisallow: /a")
-    assert ([verdict], verdict.response) == (list(check(new, "MyBot", ["/a"])), None)
-    assert ((change,), [url_change]) == (diff(old, new).changes, diff_urls(old, new, ["/a"]))
-
-
 # summarize
 
 TWO_RULES = parse("User-agent: *\nDisallow: /a\nDisallow: /b\nUser-agent: c\nDisallow: /")
@@ -192,6 +182,59 @@ def test_a_rule_on_any_step_of_a_redirect_hides_the_noindex(serve):
     assert through.redirects == (site.url + "/barred", site.url + "/b")
 
 
+def test_a_redirect_to_a_barred_url_is_reported_for_the_crawlers_that_it_bars(serve):
+    site = serve({"/a": moved("/barred/a"), "/barred/a": b"", "/b": moved("/barred/gone")})
+    ours, free, gone, _ = pages(site, "/a", "/b", agents=["MyBot", "free"])
+    rule = Rule(False, "/barred", 2)
+    assert ours.blocked_links == (BlockedLink("redirect", site.url + "/barred/a", rule),)
+    assert (free.blocked_links, gone.state, len(gone.blocked_links)) == ((), "not found", 1)
+
+
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        ('<script src="/barred/a.js"></script>' * 2, ["script /barred/a.js"]),
+        ("<LINK REL='alternate StyleSheet' HREF=../barred.css>", ["stylesheet /barred.css"]),
+        ('<link rel="canonical" href=" {}/barred#top ">', ["canonical /barred"]),
+        (
+            '<meta property="og:image" content="/barred?a&amp;b&copy=1">',
+            ["image /barred?a&b&copy=1"],
+        ),
+        ('<base href="/barred/"><base href="/"><script src="a.js">', ["script /barred/a.js"]),
+        ('<base href="http://["><script src="/barred">', ["script /barred"]),
+        ('<base href="/barred/"><script>1</script><script src="">', []),
+        ('<base href="//cdn.test/"><script src="/barred">', []),
+        ('<script src="barred.js">', []),
+        ('<script src="//cdn.test/barred"></script><script src="http://[">', []),
+        ('<link rel="stylesheet" href="data:text/css,/barred">', []),
+        ('<a href="/barred"><img src="/barred"><link rel="next" href="/barred">', []),
+        ('<!-- <script src="/barred"></script> -->', []),
+    ],
+)
+def test_the_resources_of_a_page_are_judged_and_not_fetched(serve, html, expected):
+    site = serve({"/": moved("/folder/page")})
+    site.routes["/folder/page"] = html.format(site.url).encode()
+    (page,) = pages(site, "/")
+    links = [f"{link.kind} {link.url.removeprefix(site.url)}" for link in page.blocked_links]
+    assert (links, site.paths) == (expected, ["/", "/folder/page"])
+
+
+def test_the_resources_of_a_barred_page_are_no_further_problem(serve):
+    (page,) = pages(serve({"/barred": b'<script src="/barred.js">'}), "/barred")
+    assert page.blocked_links == ()
+
+
+def test_a_summary_counts_pages_by_the_rule_that_bars_their_links(serve):
+    scripts = b"<script src=/a/1.js></script><script src=/a/2.js></script>"
+    site = serve({"/1": scripts, "/2": scripts + b"<script src=/b.js>", "/3": b""})
+    tallies = summarize(check_pages(TWO_RULES, "MyBot", site.routes, origin=site.url))
+    assert [(t.allowed, t.link, t.rule and t.rule.line, t.examples) for t in tallies] == [
+        (False, "script", 2, ("/1", "/2")),
+        (False, "script", 3, ("/2",)),
+        (True, None, None, ("/1", "/2", "/3")),
+    ]
+
+
 def test_an_outage_of_robots_txt_is_no_hidden_noindex(serve):
     (page,) = pages(serve({"/": NOINDEX}), "/", rules=Policy().evaluate(503, {}, b"", 0))
     assert (page.state, page.problems) == ("noindex", ())
@@ -214,8 +257,9 @@ def test_a_prefix_ends_with_its_header_line(serve):
         (reply(200, gzip.compress(NOINDEX), Content_Encoding="gzip"), "noindex"),
         (reply(200, NOINDEX, Content_Type="text/plain"), "index"),
         (reply(200, b"%PDF", Content_Type="application/pdf", X_Robots_Tag="none"), "noindex"),
-        (reply(200, b" " * (MAX_HTML + 1)), "partly read"),
+        (reply(200, b" " * (MAX_HTML + 1)), "not read"),
         (reply(200, b" " * (MAX_HTML + 1), Content_Type="application/pdf"), "index"),
+        (reply(200, NOINDEX.rjust(MAX_HTML)), "noindex"),
         (reply(404), "not found"),
         (reply(410), "not found"),
         (reply(403), "not read"),
@@ -272,7 +316,7 @@ def test_four_pages_are_fetched_at_a_time_and_come_in_order(serve):
 def test_an_endless_page_is_read_up_to_the_limit(serve):
     site = serve({"/": drip(b"HTTP/1.0 200 OK\r\n\r\n" + NOINDEX, b"x" * MAX_HTML, 0)})
     (page,) = pages(site, "/")
-    assert (page.state, page.directives.truncated) == ("noindex", True)
+    assert (page.state, page.error) == ("not read", "its HTML is over 4 MiB")
     assert site.hung_up.wait(20)
 
 

@@ -3,32 +3,51 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Final, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Final, NamedTuple, TypeAlias, TypeVar
+from urllib.parse import urldefrag, urljoin
 
-from ._analysis import Preferences, Site, after_origin, origin_of, require_one_url, select_all
+from ._analysis import (
+    Preferences,
+    Site,
+    after_origin,
+    markup,
+    origin_of,
+    require_one_url,
+    select_all,
+)
 from ._io import SitemapEntry
 from ._matching import refuse_one_url
 from ._model import Decision, Reason, Rule
-from ._pickles import accept_older_pickles
 from ._ruleset import RuleSet
 from .page import MAX_HTML, Directives, directives
 
 if TYPE_CHECKING:
-    from ._answers import Outcome, Response
+    from ._answers import Outcome
 
-__all__ = ["Page", "Tally", "Verdict", "check", "check_pages", "summarize"]
+__all__ = ["BlockedLink", "Page", "Tally", "Verdict", "check", "check_pages", "summarize"]
 
 _AT_ONCE: Final = 4
 _HTML_TYPES: Final = ("text/html", "application/xhtml+xml", "")  # crawlers sniff for the last
 
 _Url = TypeVar("_Url")
-_Cause: TypeAlias = tuple[
-    bool | None, Reason | None, Rule | None, str | None, str | None, tuple[str, ...]
-]
-"""The first fields of a `Tally`, by which verdicts are told apart."""
-_Download: TypeAlias = "Future[tuple[Response, list[tuple[str, str]]]]"
 Rules: TypeAlias = "RuleSet | Outcome | Callable[[str], RuleSet | Outcome]"
+
+
+@dataclass(frozen=True, slots=True)
+class BlockedLink:
+    """A URL that a page depends on, and that a rule bars.
+
+    Attributes:
+        kind: "redirect", "script", "stylesheet", "canonical" or "image", which is `og:image`.
+        url: The absolute URL.
+        rule: The rule that bars it.
+    """
+
+    kind: str
+    url: str
+    rule: Rule
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +61,8 @@ class Page:
         error: Why the page could not be read.
         problems: "hidden-noindex" if a rule keeps the crawler from seeing the page's noindex,
             and "noindex-in-sitemap" if a sitemap lists a page that says noindex.
+        blocked_links: The barred targets of its redirects or, if the crawler reaches the page,
+            the barred resources that it names on its own origin.
     """
 
     directives: Directives | None = None
@@ -49,21 +70,17 @@ class Page:
     redirects: tuple[str, ...] = ()
     error: str | None = None
     problems: tuple[str, ...] = ()
+    blocked_links: tuple[BlockedLink, ...] = ()
 
     @property
     def state(self) -> str:
-        """One of "index", "noindex", "partly read", "not found" (404 or 410) and "not read".
-
-        A page is "partly read" if it is longer than `page.MAX_HTML`, and has no noindex so far.
-        """
+        """One of "index", "noindex", "not found" (404 or 410) and "not read"."""
         if self.status in (404, 410):
             return "not found"
         if self.directives is None:
             return "not read"
         if not self.directives.index:
             return "noindex"
-        if self.directives.truncated:
-            return "partly read"
         return "index"
 
 
@@ -95,9 +112,6 @@ class Verdict:
         return self.decision is not None and self.decision.allowed
 
 
-accept_older_pickles(Verdict)
-
-
 @dataclass(frozen=True, slots=True)
 class Tally:
     """The URLs that got one verdict for one cause.
@@ -113,18 +127,21 @@ class Tally:
         count: How many URLs there are, for each of those crawlers.
         examples: The first of them.
         notes: How documented fallbacks chose the groups of those crawlers.
+        link: The `kind` of a `BlockedLink`, if this tally counts the pages that have one.
+            `allowed`, `reason` and `rule` are then the link's.
     """
 
     allowed: bool | None
     reason: Reason | None
-    rule: Rule | None
-    file: str | None
-    page: str | None
-    problems: tuple[str, ...]
-    agents: tuple[str, ...]
-    count: int
-    examples: tuple[str, ...]
+    rule: Rule | None = None
+    file: str | None = None
+    page: str | None = None
+    problems: tuple[str, ...] = ()
+    agents: tuple[str, ...] = ()
+    count: int = 0
+    examples: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    link: str | None = None
 
 
 def check(rules: Rules, agents: str | Iterable[str], urls: Iterable[str]) -> Iterator[Verdict]:
@@ -158,7 +175,7 @@ def check_pages(
     """Do as `check` does, and fetch each URL to give its verdicts a `page`.
 
     This is for the owner of the site: barred URLs are fetched too, four at a time, and no
-    Crawl-delay is kept. It needs the `http` extra.
+    Crawl-delay is kept. The scripts, styles and images of a page are judged, but not fetched.
 
     Args:
         rules: As for `check`.
@@ -177,25 +194,27 @@ def check_pages(
 def summarize(verdicts: Iterable[Verdict], *, examples: int = 3) -> list[Tally]:
     """Count verdicts by deciding rule.
 
-    What is blocked or has a problem comes first, and within that the largest count.
+    What is blocked or has a problem comes first, and within that the largest count. A page
+    with blocked links is also counted once for each kind of link and rule.
 
     Args:
         verdicts: What `check` or `check_pages` yields. They are not held in memory.
         examples: How many URLs to keep for each tally.
     """
-    counts: Counter[tuple[_Cause, str, str | None]] = Counter()
+    counts: Counter[tuple[Tally, str, str | None]] = Counter()
     first_urls: defaultdict[object, tuple[str, ...]] = defaultdict(tuple)
     for verdict in verdicts:
-        key = _cause_of(verdict), verdict.agent, verdict.note
-        counts[key] += 1
-        if counts[key] <= examples:
-            first_urls[key] += (verdict.url,)
+        for cause in _causes_of(verdict):
+            key = cause, verdict.agent, verdict.note
+            counts[key] += 1
+            if counts[key] <= examples:
+                first_urls[key] += (verdict.url,)
 
     # Crawlers with the same cause, count and examples share a tally.
     notes_by_agent: defaultdict[Tally, dict[str, str | None]] = defaultdict(dict)
     for key, count in counts.items():
         cause, agent, note = key
-        notes_by_agent[Tally(*cause, (), count, first_urls[key])][agent] = note
+        notes_by_agent[replace(cause, count=count, examples=first_urls[key])][agent] = note
     tallies = [
         replace(tally, agents=tuple(notes), notes=tuple(filter(None, notes.values())))
         for tally, notes in notes_by_agent.items()
@@ -203,14 +222,19 @@ def summarize(verdicts: Iterable[Verdict], *, examples: int = 3) -> list[Tally]:
     return sorted(tallies, key=lambda tally: (_is_fine(tally), -tally.count))
 
 
-def _cause_of(verdict: Verdict) -> _Cause:
+def _causes_of(verdict: Verdict) -> Iterator[Tally]:
+    """Yield the tallies that a verdict counts in, still without agents, count and examples."""
     decision, page = verdict.decision, verdict.page
     if decision is None:
-        return None, None, None, None, None, ()
+        yield Tally(None, None)
+        return
     file = verdict.response.url if verdict.response else None
     if page is None:
-        return decision.allowed, decision.reason, decision.rule, file, None, ()
-    return decision.allowed, decision.reason, decision.rule, file, page.state, page.problems
+        yield Tally(decision.allowed, decision.reason, decision.rule, file)
+        return
+    yield Tally(decision.allowed, decision.reason, decision.rule, file, page.state, page.problems)
+    for kind, rule in dict.fromkeys((link.kind, link.rule) for link in page.blocked_links):
+        yield Tally(False, Reason.RULE, rule, file, link=kind)
 
 
 def _is_fine(tally: Tally) -> bool:
@@ -259,6 +283,13 @@ class _Checker:
             self._response = source
 
 
+class _FetchedPage(NamedTuple):
+    page: Page
+    url: str
+    headers: list[tuple[str, str]]
+    html: bytes
+
+
 class _Pages:
     """Fetches pages from one origin, and reads them for each crawler."""
 
@@ -290,8 +321,7 @@ class _Pages:
             address = self._address(verdicts[0].url.strip())
         except ValueError as error:
             return [replace(verdict, page=Page(error=str(error))) for verdict in verdicts]
-        download: _Download = pool.submit(self._get, address, MAX_HTML + 1, self._is_ours)
-        return self._read(verdicts, download, is_listed)
+        return self._read(verdicts, pool.submit(self._fetch, address), is_listed)
 
     def _address(self, url: str) -> str:
         """Return what to request for a URL or a path, or raise `ValueError` if it is not ours."""
@@ -307,30 +337,80 @@ class _Pages:
     def _is_ours(self, url: str) -> bool:
         return origin_of(url) == self._origin
 
-    def _read(
-        self, verdicts: list[Verdict], download: _Download, is_listed: bool
-    ) -> Iterator[Verdict]:
+    def _fetch(self, url: str) -> _FetchedPage:
         from ._answers import is_file
 
-        response, headers = download.result()
+        response, headers = self._get(url, MAX_HTML + 1, self._is_ours)
         page = Page(status=response.status, redirects=response.redirects)
+        kind = dict(headers).get("content-type", "").partition(";")[0].strip().lower()
+        html = response.body if kind in _HTML_TYPES else b""
         if not is_file(response.status):
             page = replace(page, error=response.error or f"status {response.status}")
-            yield from (replace(verdict, page=page) for verdict in verdicts)
-            return
-        kind = dict(headers).get("content-type", "").partition(";")[0].strip().lower()
-        html = response.body if kind in _HTML_TYPES else None
-        steps = verdicts + [each for url in page.redirects for each in self._checker.verdicts(url)]
-        # Only a rule hides a noindex. An outage of robots.txt will pass.
-        barred = {v.agent for v in steps if not v and v.decision is not None and v.decision.rule}
+        elif len(html) > MAX_HTML:
+            page = replace(page, error=f"its HTML is over {MAX_HTML // 2**20} MiB")
+        return _FetchedPage(page, response.url or url, headers, b"" if page.error else html)
+
+    def _read(
+        self, verdicts: list[Verdict], download: Future[_FetchedPage], is_listed: bool
+    ) -> Iterator[Verdict]:
+        page, url, headers, html = download.result()
+        redirects = self._blocked(("redirect", target) for target in page.redirects)
+        resources = self._blocked(_resources(html, url))
         for verdict in verdicts:
-            found = directives(verdict.agent, headers=headers, html=html)
+            agent = verdict.agent
+            is_barred = bool(_barring_rule(verdict) or redirects[agent])
+            links = redirects[agent] if is_barred else resources[agent]
+            found = None if page.error else directives(agent, headers=headers, html=html)
+            says_noindex = found is not None and not found.index
             problems: tuple[str, ...] = ()
-            if not found.index and verdict.agent in barred:
+            if says_noindex and is_barred:
                 problems += ("hidden-noindex",)
-            if not found.index and is_listed:
+            if says_noindex and is_listed:
                 problems += ("noindex-in-sitemap",)
-            yield replace(verdict, page=replace(page, directives=found, problems=problems))
+            read = replace(page, directives=found, problems=problems, blocked_links=tuple(links))
+            yield replace(verdict, page=read)
+
+    def _blocked(self, links: Iterable[tuple[str, str]]) -> dict[str, list[BlockedLink]]:
+        """Return for each crawler the links that a rule bars, given their kinds and URLs."""
+        blocked = defaultdict(list)
+        for kind, url in dict.fromkeys(links):
+            for verdict in self._checker.verdicts(url):
+                if rule := _barring_rule(verdict):
+                    blocked[verdict.agent].append(BlockedLink(kind, url, rule))
+        return blocked
+
+
+def _barring_rule(verdict: Verdict) -> Rule | None:
+    """Return the rule that bars a URL. An outage of robots.txt bars it too, but will pass."""
+    if verdict.decision is None or verdict.decision.allowed:
+        return None
+    return verdict.decision.rule
+
+
+def _resources(html: bytes, url: str) -> Iterator[tuple[str, str]]:
+    """Yield the kind and URL of each resource that the page at `url` names on its own origin."""
+    bases, links = [], []
+    for tag in markup.start_tags(markup.without_nulls(html)):
+        if tag.name not in (b"base", b"script", b"link", b"meta"):
+            continue
+        values = tag.attributes()
+        if tag.name == b"base" and "href" in values:
+            bases.append(values["href"])
+        elif tag.name == b"script":
+            links.append(("script", values.get("src")))
+        elif tag.name == b"link":
+            kinds = values.get("rel", "").lower().split()
+            links += [(k, values.get("href")) for k in ("stylesheet", "canonical") if k in kinds]
+        elif "og:image" in (values.get("property"), values.get("name")):
+            links.append(("image", values.get("content")))
+    base = url
+    with suppress(ValueError):  # browsers ignore a malformed base too
+        base = urljoin(url, bases[0] if bases else "")
+    for kind, link in links:
+        with suppress(ValueError):  # a malformed URL, or one such as "data:", has no origin
+            target = urldefrag(urljoin(base, link)).url
+            if link and origin_of(target) == origin_of(url):
+                yield kind, target
 
 
 def _one_or_more(urls: Iterable[_Url]) -> Iterator[_Url]:

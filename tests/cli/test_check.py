@@ -275,9 +275,9 @@ def test_csv_has_a_row_for_each_verdict_and_no_formula(run):
 def test_a_summary_as_csv(run):
     argv = ["check", "r.txt", "a,b", "/shop/1", "/shop/2", "/", "--summary", "--format", "csv"]
     assert run(*argv, r=SHOP)[1].splitlines() == [
-        "allowed,count,reason,line,rule,file,page,problems,agents,examples",
-        'false,2,rule,2,Disallow: /shop/,,,,"a, b",/shop/1 /shop/2',
-        'true,1,no-match,,,,,,"a, b",/',
+        "allowed,count,reason,line,rule,file,page,problems,agents,examples,link",
+        'false,2,rule,2,Disallow: /shop/,,,,"a, b",/shop/1 /shop/2,',
+        'true,1,no-match,,,,,,"a, b",/,',
     ]
 
 
@@ -325,7 +325,7 @@ def test_a_page_that_is_gone_is_a_finding_and_no_error(run, serve):
 def test_a_page_that_was_cut_is_not_called_indexable(run, serve, options):
     site = serve({"/": b" " * MAX_HTML + NOINDEX})
     status, out, _ = run("check", "r.txt", "a", site.url, "--pages", *options.split(), r=SHOP)
-    assert (status, "partly read" in out) == (0, True)
+    assert (status, "not read" in out) == (2, True)
 
 
 def test_pages_come_only_from_the_site_whose_file_is_checked(run, serve):
@@ -333,6 +333,25 @@ def test_pages_come_only_from_the_site_whose_file_is_checked(run, serve):
     status, out, _ = run("check", site.url, "a", other.url + "/", "/", "--pages")
     assert (status, site.paths, other.paths) == (2, ["/robots.txt", "/"], [])
     assert f"not read: pages are fetched from {site.url} only" in out
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        (
+            "--only-blocked",
+            "stylesheet: {}/shop/a.css\n            line 2: disallow: /shop/ # tills",
+        ),
+        ("--summary", "blocked  the stylesheet of 1 URL\n  by        line 2: Disallow: /shop/"),
+        ("--format csv", "stylesheet {}/shop/a.css (line 2)"),
+        ("--format json", '"blocked_links": [{{"kind": "stylesheet", "url": "{}/shop/a.css"'),
+        ("--summary --format csv", "false,1,rule,2,Disallow: /shop/,,,,a,{},stylesheet"),
+    ],
+)
+def test_a_blocked_link_is_a_finding_with_its_line(run, serve, options, expected):
+    site = serve({"/": b'<link rel="stylesheet" href="/shop/a.css">'})
+    status, out, _ = run("check", "r.txt", "a", site.url, "--pages", *options.split(), r=SHOP)
+    assert (status, expected.format(site.url) in out) == (1, True)
 
 
 def test_pages_in_each_format(run, serve):

@@ -9,25 +9,25 @@ from typing import Final
 from .._analysis import source_lines
 from .._model import Decision, Dialect
 from .._util import shorten
-from ..check import Page, Tally, Verdict
-from ..page import MAX_HTML
+from ..check import BlockedLink, Page, Tally, Verdict
 from ..usage import Preferences
 from ._markdown import some_of
 from ._output import COLOUR_OF, VERDICTS, count, decision_json, say_csv, say_json, say_lines
 from ._source import Source
 
-PROBLEMS: Final = {
+_PROBLEMS: Final = {
     "hidden-noindex": "robots.txt hides this noindex, so the URL can stay in search results",
     "noindex-in-sitemap": "the sitemap lists a page that says noindex",
 }
 
 _MAX_OVERRULED: Final = 10
+_MAX_LINKS: Final = 10
 _MAX_STATEMENTS: Final = 20
 _ANSWERS: Final = {True: "yes", False: "no", None: "not stated"}
 
 _VERDICT_COLUMNS: Final = "url agent allowed reason line text group train note error"
-_PAGE_COLUMNS: Final = "page status page_follow page_train problems"
-_TALLY_COLUMNS: Final = "allowed count reason line rule file page problems agents examples"
+_PAGE_COLUMNS: Final = "page status page_follow page_train problems blocked_links"
+_TALLY_COLUMNS: Final = "allowed count reason line rule file page problems agents examples link"
 
 
 class Printer:
@@ -97,6 +97,10 @@ class Printer:
         if page:
             row.update(page=page.state, status=page.status, error=page.error)
             row["problems"] = " ".join(page.problems)
+            links = [
+                f"{link.kind} {link.url} (line {link.rule.line})" for link in page.blocked_links
+            ]
+            row["blocked_links"] = ", ".join(links)
             if page.directives is not None:
                 row.update(page_follow=page.directives.follow, page_train=page.directives.train)
         return row
@@ -115,10 +119,14 @@ class Printer:
         text += _explain_usage(verdict.usage, lines)
         if verdict.page:
             text += _explain_page(verdict.page)
+            text += _explain_links(verdict.page.blocked_links, lines)
         say_lines(text, paint=(VERDICTS[allowed], COLOUR_OF[allowed]))
 
     def _say_tally(self, tally: Tally) -> None:
-        text = [f"{VERDICTS[tally.allowed]}  {count(tally.count, 'URL')}"]
+        subject = count(tally.count, "URL")
+        if tally.link:
+            subject = f"the {tally.link} of {subject}"
+        text = [f"{VERDICTS[tally.allowed]}  {subject}"]
         if self._name_agents:
             text[0] += f"  for {some_of(tally.agents, shorten)}"
         if tally.rule:
@@ -129,7 +137,7 @@ class Printer:
             text.append(f"  file      {tally.file}")
         if tally.page:
             text.append(f"  page      {tally.page}")
-        text += [f"  problem   {PROBLEMS[problem]}" for problem in tally.problems]
+        text += [f"  problem   {_PROBLEMS[problem]}" for problem in tally.problems]
         text += [f"  example   {shorten(url, 200)}" for url in tally.examples]
         say_lines(text, paint=(VERDICTS[tally.allowed], COLOUR_OF[tally.allowed]))
 
@@ -190,10 +198,16 @@ def _explain_page(page: Page) -> Iterator[str]:
         places.setdefault(place, {})[directive] = None
     for place, directives in places.items():
         yield f"            {place}: {shorten(', '.join(directives), 200)}"
-    if found.truncated:
-        yield f"            only its first {MAX_HTML // 1024} KiB were read"
     for problem in page.problems:
-        yield f"  problem   {PROBLEMS[problem]}"
+        yield f"  problem   {_PROBLEMS[problem]}"
+
+
+def _explain_links(links: tuple[BlockedLink, ...], lines: list[str]) -> Iterator[str]:
+    for link in links[:_MAX_LINKS]:
+        yield f"  problem   blocked {link.kind}: {shorten(link.url, 200)}"
+        yield f"            {_quote(lines, link.rule.line)}"
+    if len(links) > _MAX_LINKS:
+        yield f"  problem   {len(links) - _MAX_LINKS:,} more blocked links"
 
 
 def _quote(lines: list[str], number: int) -> str:

@@ -20,7 +20,7 @@ from .._io import SitemapEntry, is_http
 from .._model import Dialect
 from .._util import excerpt
 from ..check import Rules, Verdict, check, check_pages, summarize
-from ._check_report import PROBLEMS, Printer
+from ._check_report import Printer
 from ._output import VERDICTS, count, warn
 from ._source import (
     Source,
@@ -60,7 +60,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--pages",
         action="store_true",
-        help="also fetch each URL of your own site, even a blocked one, and show its directives",
+        help="also fetch each URL of your own site, even a blocked one, and show its directives "
+        "and its blocked redirects, scripts, stylesheets, canonical URL and preview image",
     )
     add_dialect(parser)
     add_user_agent(parser)
@@ -97,7 +98,7 @@ def run(args: argparse.Namespace) -> int:
         warn(text, "checked")
     if answers["not judged"] or pages["not read"] or files.is_partial:
         return 2
-    if answers["blocked"] or pages.keys() & {"not found", *PROBLEMS}:
+    if answers["blocked"] or pages.keys() - {"index", "noindex"}:
         return 1
     return 0
 
@@ -143,7 +144,8 @@ def _split(words: list[str]) -> _Words:
 
 
 def _needs_attention(verdict: Verdict) -> bool:
-    return not verdict or bool(verdict.page and (verdict.page.error or verdict.page.problems))
+    page = verdict.page
+    return not verdict or bool(page and (page.error or page.problems or page.blocked_links))
 
 
 def _counted(
@@ -161,6 +163,7 @@ def _counted(
             answers[VERDICTS[verdict.decision.allowed]] += 1
         if verdict.page:
             pages.update([verdict.page.state, *verdict.page.problems])
+            pages.update({f"blocked-{link.kind}" for link in verdict.page.blocked_links})
         yield verdict
 
 
