@@ -251,3 +251,10 @@ def test_progress_is_told_of_each_file_and_of_their_number(run, monkeypatch):
     monkeypatch.setattr(Progress, "__exit__", lambda self, *_: None)
     run("audit", ".", "a.txt", a=BARRED, b=BARRED)
     assert shown == [3, 1, 2, 3]
+
+
+@pytest.mark.parametrize("ask", [access, audit, signals])
+def test_a_near_miss_of_a_crawler_is_an_error_unless_the_file_has_that_name(ask):
+    with pytest.raises(ValueError, match="the nearest is Googlebot"):
+        ask(parse("User-agent: Googlebot\nDisallow: /"), "Goglebot")
+    assert ask(parse("User-agent: Goglebot\nContent-Signal: ai-train=no"), "Goglebot")

@@ -117,9 +117,9 @@ TWO_RULES = parse("User-agent: *\nDisallow: /a\nDisallow: /b\nUser-agent: c\nDis
 def test_urls_are_counted_by_deciding_rule_and_crawlers_that_agree_share_a_tally():
     urls = ["/", "/a1", "/b1", "/b2", "/b3", "nonsense"]
     both = ("a", "b")
-    assert summarize(check(TWO_RULES, ["a", "b", "c"], urls), examples=2) == [
-        Tally(False, Reason.RULE, Rule(False, "/", 5), None, None, (), ("c",), 5, ("/", "/a1")),
-        Tally(False, Reason.RULE, Rule(False, "/b", 3), None, None, (), both, 3, ("/b1", "/b2")),
+    assert summarize(check(TWO_RULES, ["a", "b", "c"], urls)) == [
+        Tally(False, Reason.RULE, Rule(False, "/", 5), None, None, (), ("c",), 5, tuple(urls[:3])),
+        Tally(False, Reason.RULE, Rule(False, "/b", 3), None, None, (), both, 3, tuple(urls[2:5])),
         Tally(False, Reason.RULE, Rule(False, "/a", 2), None, None, (), both, 1, ("/a1",)),
         Tally(None, None, None, None, None, (), ("a", "b", "c"), 1, ("nonsense",)),
         Tally(True, Reason.NO_MATCH, None, None, None, (), both, 1, ("/",)),
@@ -154,8 +154,8 @@ NOINDEX = b'<meta name="robots" content="noindex">'
 HIDDEN, LISTED = "hidden-noindex", "noindex-in-sitemap"
 
 
-def pages(site, *urls, agents="MyBot", rules=BARRED, **options):
-    return [each.page for each in check_pages(rules, agents, urls, origin=site.url, **options)]
+def pages(site, *urls, agents="MyBot", rules=BARRED):
+    return [each.page for each in check_pages(rules, agents, urls, origin=site.url)]
 
 
 def test_a_barred_page_is_fetched_once_in_our_own_name_and_read_for_each_agent(serve):
@@ -308,7 +308,7 @@ def test_four_pages_are_fetched_at_a_time_and_come_in_order(serve):
         reply()(handler)
 
     site = serve({f"/{number}": page for number in range(12)})
-    verdicts = list(check_pages(BARRED, "MyBot", site.routes, origin=site.url, timeout=30))
+    verdicts = list(check_pages(BARRED, "MyBot", site.routes, origin=site.url))
     assert [(v.url, v.page.state) for v in verdicts] == [(path, "index") for path in site.routes]
     assert max(open_now) == 4
 
@@ -320,9 +320,10 @@ def test_an_endless_page_is_read_up_to_the_limit(serve):
     assert site.hung_up.wait(20)
 
 
-def test_a_slow_page_is_given_up(serve):
+def test_a_slow_page_is_given_up(serve, monkeypatch):
+    monkeypatch.setattr("robotrules.check._TIMEOUT", 0.3)
     site = serve({"/": drip(b"HTTP/1.0 200 OK\r\n\r\n", b"x", 0.02)})
-    (page,) = pages(site, "/", timeout=0.3)
+    (page,) = pages(site, "/")
     assert (page.state, "0.3 s" in page.error) == ("not read", True)
 
 

@@ -19,12 +19,12 @@ from ._analysis import (
     fallback_note,
     globs_of,
     read_statements,
+    refuse_near_miss,
     select_all,
     signal_records,
-    view,
 )
-from ._matching import ANY, END, Agent, Matcher
-from ._ruleset import RuleSet, require_rules
+from ._matching import ANY, END, Agent, Matcher, groups_of
+from ._ruleset import RuleSet, require_rules, table_of
 
 __all__ = [
     "CRAWLERS",
@@ -73,8 +73,8 @@ class Signal:
         allowed: True for yes and False for no.
         path: The pattern of the paths that it is about; "/" for the whole site.
         line: The number of its line, from 1.
-        agents: The agents that it reaches. "*" stands for those that have no group or, in a
-            signal from the `__usage_ai-training` group, for all.
+        agents: The agents that it applies to. "*" stands for those that have no group. In a
+            signal from the `__usage_ai-training` group, it stands for all agents.
     """
 
     use: str
@@ -84,20 +84,21 @@ class Signal:
     agents: tuple[str, ...] = (ANY,)
 
 
-def access(rules: RuleSet, agent: Agent, *, fallback: bool = True) -> Access:
+def access(rules: RuleSet, agent: Agent) -> Access:
     """Tell whether an agent may fetch all paths, some or none.
 
     Args:
         rules: The parsed file.
         agent: As for `RuleSet.for_agent`, but a token in `CRAWLERS` takes its documented
             fallback.
-        fallback: If false, the `*` group does not stand in for a missing one.
 
     Raises:
+        ValueError: The agent is a near miss of a known crawler, and has no group in the file.
         TooComplexError: The answer was not proved in 4 seconds of processor time.
     """
     require_rules(rules)
-    return _prove_access(Prover(), Site(rules, agent, fallback=fallback).matcher)
+    refuse_near_miss(agent, [rules])
+    return _prove_access(Prover(), Site(rules, agent).matcher)
 
 
 def audit(rules: RuleSet, agents: str | Iterable[str] | None = None) -> list[CrawlerAccess]:
@@ -108,13 +109,13 @@ def audit(rules: RuleSet, agents: str | Iterable[str] | None = None) -> list[Cra
         agents: Tokens, or purposes such as "ai-training". By default, all of `CRAWLERS`.
 
     Raises:
-        ValueError: An agent is no crawler, or looks like a misspelt purpose.
+        ValueError: An agent is no crawler, or is a near miss of a purpose or of a crawler.
         TooComplexError: The answers were not proved in 4 seconds of processor time.
     """
     require_rules(rules)
     crawlers = CRAWLERS
     if agents is not None:
-        crawlers = select_all(agents)
+        crawlers = select_all(agents, files=[rules])
         if TRAINING_GROUP in [crawler.token.lower() for crawler in crawlers]:
             raise ValueError(f"{TRAINING_GROUP} is no crawler; it is among the AI-use signals")
     prover = Prover()
@@ -143,9 +144,9 @@ def signals(rules: RuleSet, agents: str | Iterable[str] | None = None) -> list[S
     """
     require_rules(rules)
     if agents is None:
-        names = list(dict.fromkeys([ANY, *view.named_agents(rules)]))
+        names = list(dict.fromkeys([ANY, *table_of(rules).lines_by_name]))
     else:
-        names = [crawler.token for crawler in select_all(agents)]
+        names = [crawler.token for crawler in select_all(agents, files=[rules])]
     prover = Prover()
     reached: dict[Signal, list[str]] = {}
     for name in names:
@@ -177,14 +178,13 @@ def _signals_for(rules: RuleSet, name: str) -> Iterator[Signal]:
 
 
 def _training_signals(rules: RuleSet) -> Iterator[Signal]:
-    """In this group a Disallow line says no to training, and a path with no rule has a yes."""
+    """Read the `__usage_ai-training` group: Disallow says no, and Allow or no rule says yes."""
     bot = Site(rules, TRAINING_GROUP).matcher
-    groups = view.chosen_groups(bot)
-    if not groups:
+    chosen = groups_of(bot)
+    if not chosen.groups:
         return
-    has_rule_for_all = any("/" in globs_of(pattern) for _, pattern in view.weighed_patterns(bot))
-    if not has_rule_for_all:
-        yield Signal("train", True, "/", groups[0].line)
+    if not any("/" in globs_of(pattern) for _, pattern in chosen.weighed_patterns()):
+        yield Signal("train", True, "/", chosen.groups[0].unpack().line)
     for rule in bot.rules:
         if rule.pattern.startswith(("/", "*")):  # any other pattern matches nothing
             yield Signal("train", rule.allow, rule.pattern, rule.line)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Final, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Final, TypeAlias, TypeVar
 from urllib.parse import urldefrag, urljoin
 
 from ._analysis import (
@@ -29,9 +29,13 @@ if TYPE_CHECKING:
 __all__ = ["BlockedLink", "Page", "Tally", "Verdict", "check", "check_pages", "summarize"]
 
 _AT_ONCE: Final = 4
+_TIMEOUT: Final = 10.0  # seconds for one page, with its redirects
+_EXAMPLES: Final = 3
 _HTML_TYPES: Final = ("text/html", "application/xhtml+xml", "")  # crawlers sniff for the last
 
 _Url = TypeVar("_Url")
+_FetchedPage: TypeAlias = "tuple[Page, str, list[tuple[str, str]], bytes]"
+"""A page before it is read for a crawler, with its last URL, its headers and its HTML."""
 Rules: TypeAlias = "RuleSet | Outcome | Callable[[str], RuleSet | Outcome]"
 
 
@@ -93,7 +97,7 @@ class Verdict:
         agent: The crawler's token.
         decision: The verdict and the line that decided; None if the URL could not be judged.
         usage: What the file says about AI use of the URL; None likewise.
-        note: How the crawler's documented fallback chose its group, if it did.
+        note: What is unusual about the crawler's group, such as a documented fallback.
         error: Why the URL could not be judged.
         response: How the fetch of the robots.txt went, if the rules came as an `Outcome`.
         page: What the page itself says. Only `check_pages` sets it, for a URL that was judged.
@@ -125,7 +129,7 @@ class Tally:
         problems: The `problems` of those pages.
         agents: The crawlers of which all this is true.
         count: How many URLs there are, for each of those crawlers.
-        examples: The first of them.
+        examples: The first three of them.
         notes: How documented fallbacks chose the groups of those crawlers.
         link: The `kind` of a `BlockedLink`, if this tally counts the pages that have one.
             `allowed`, `reason` and `rule` are then the link's.
@@ -155,8 +159,8 @@ def check(rules: Rules, agents: str | Iterable[str], urls: Iterable[str]) -> Ite
         urls: Absolute URLs or paths. A malformed one gets verdicts with an `error`.
 
     Raises:
-        ValueError: An agent is a list of names or is a misspelt AI purpose, or there is
-            no agent or no URL.
+        ValueError: There is no agent or no URL, or an agent is a list of names, or a near miss
+            of a purpose or of a known crawler.
     """
     refuse_one_url(urls)
     checker = _Checker(rules, agents)
@@ -170,7 +174,6 @@ def check_pages(
     *,
     origin: str | None = None,
     user_agent: str = "robotrules",
-    timeout: float = 10.0,
 ) -> Iterator[Verdict]:
     """Do as `check` does, and fetch each URL to give its verdicts a `page`.
 
@@ -184,14 +187,13 @@ def check_pages(
         origin: A URL of the site. Paths are fetched from its origin, and nothing from any other,
             even by a redirect. By default, the first absolute one of `urls`.
         user_agent: The User-Agent header to send.
-        timeout: The seconds for one page, redirects and body included.
     """
     refuse_one_url(urls)
-    pages = _Pages(_Checker(rules, agents), origin and origin_of(origin), user_agent, timeout)
+    pages = _PageChecker(_Checker(rules, agents), origin and origin_of(origin), user_agent)
     return pages.verdicts(_one_or_more(urls))
 
 
-def summarize(verdicts: Iterable[Verdict], *, examples: int = 3) -> list[Tally]:
+def summarize(verdicts: Iterable[Verdict]) -> list[Tally]:
     """Count verdicts by deciding rule.
 
     What is blocked or has a problem comes first, and within that the largest count. A page
@@ -199,7 +201,6 @@ def summarize(verdicts: Iterable[Verdict], *, examples: int = 3) -> list[Tally]:
 
     Args:
         verdicts: What `check` or `check_pages` yields. They are not held in memory.
-        examples: How many URLs to keep for each tally.
     """
     counts: Counter[tuple[Tally, str, str | None]] = Counter()
     first_urls: defaultdict[object, tuple[str, ...]] = defaultdict(tuple)
@@ -207,7 +208,7 @@ def summarize(verdicts: Iterable[Verdict], *, examples: int = 3) -> list[Tally]:
         for cause in _causes_of(verdict):
             key = cause, verdict.agent, verdict.note
             counts[key] += 1
-            if counts[key] <= examples:
+            if counts[key] <= _EXAMPLES:
                 first_urls[key] += (verdict.url,)
 
     # Crawlers with the same cause, count and examples share a tally.
@@ -243,62 +244,45 @@ def _is_fine(tally: Tally) -> bool:
 
 
 class _Checker:
-    """Asks a `Site` for each crawler, and keeps them for as long as the rules stay the same."""
+    """Gives each crawler's verdict on a URL. Its `Site`s are reused while the rules stay."""
 
     def __init__(self, rules: Rules, agents: str | Iterable[str]) -> None:
         if not (isinstance(rules, RuleSet) or callable(rules) or hasattr(rules, "rules")):
             kind = type(rules).__name__
             raise TypeError(f"expected a RuleSet, not {kind}; pass robotrules.parse(body)")
         self._rules = rules
-        self._tokens = [crawler.token for crawler in select_all(agents, any_name=True)]
+        files = [] if callable(rules) else [rules if isinstance(rules, RuleSet) else rules.rules]
+        self._tokens = [crawler.token for crawler in select_all(agents, files=files)]
         self._source: RuleSet | Outcome | None = None
-        self._response: Outcome | None = None
         self._sites: list[tuple[str, Site, str | None]] = []
 
     def verdicts(self, url: str) -> list[Verdict]:
         try:
             require_one_url(url)
-            self._turn_to_site_of(url)
+            source = self._rules(url) if callable(self._rules) else self._rules
+            if source is not self._source:
+                sites = {token: Site(source, token) for token in self._tokens}
+                # A note is the same for every URL, and takes longer to work out than a verdict.
+                self._sites = [(token, site, site.note) for token, site in sites.items()]
+                self._source = source
+            response = None if isinstance(source, RuleSet) else source
             return [
-                Verdict(
-                    url, token, site.decide(url), site.preferences(url), note, None, self._response
-                )
+                Verdict(url, token, site.decide(url), site.preferences(url), note, None, response)
                 for token, site, note in self._sites
             ]
         except ValueError as error:
             return [Verdict(url, token, error=str(error)) for token in self._tokens]
 
-    def _turn_to_site_of(self, url: str) -> None:
-        source = self._rules
-        if callable(source):
-            source = source(url)
-        if source is self._source:
-            return
-        sites = {token: Site(source, token) for token in self._tokens}
-        # A note is the same for every URL, and takes longer to work out than a verdict.
-        self._sites = [(token, site, site.note) for token, site in sites.items()]
-        self._source = source
-        self._response = None
-        if not isinstance(source, RuleSet):
-            self._response = source
 
-
-class _FetchedPage(NamedTuple):
-    page: Page
-    url: str
-    headers: list[tuple[str, str]]
-    html: bytes
-
-
-class _Pages:
+class _PageChecker:
     """Fetches pages from one origin, and reads them for each crawler."""
 
-    def __init__(self, checker: _Checker, origin: str | None, name: str, timeout: float) -> None:
+    def __init__(self, checker: _Checker, origin: str | None, user_agent: str) -> None:
         from ._clients import Downloader
 
         self._checker = checker
         self._origin = origin
-        self._get = Downloader(name, timeout).get
+        self._get = Downloader(user_agent, _TIMEOUT).get
 
     def verdicts(self, urls: Iterable[str | SitemapEntry]) -> Iterator[Verdict]:
         """Yield the verdicts in the order of the URLs, while the next few pages are fetched."""
@@ -330,25 +314,30 @@ class _Pages:
                 raise ValueError("a path names no site; give an absolute URL before it")
             return self._origin + url
         self._origin = self._origin or origin_of(url)
-        if not self._is_ours(url):
+        if origin_of(url) != self._origin:
             raise ValueError(f"pages are fetched from {self._origin} only")
         return self._origin + after_origin(url)
-
-    def _is_ours(self, url: str) -> bool:
-        return origin_of(url) == self._origin
 
     def _fetch(self, url: str) -> _FetchedPage:
         from ._answers import is_file
 
-        response, headers = self._get(url, MAX_HTML + 1, self._is_ours)
+        targets: list[str] = []
+
+        def may_follow(target: str) -> bool:
+            targets.append(target)
+            return origin_of(target) == self._origin
+
+        response, headers = self._get(url, MAX_HTML + 1, may_follow)
         page = Page(status=response.status, redirects=response.redirects)
         kind = dict(headers).get("content-type", "").partition(";")[0].strip().lower()
         html = response.body if kind in _HTML_TYPES else b""
-        if not is_file(response.status):
+        if targets and origin_of(targets[-1]) != self._origin:
+            page = replace(page, error=f"it redirects to another origin: {targets[-1]}")
+        elif not is_file(response.status):
             page = replace(page, error=response.error or f"status {response.status}")
         elif len(html) > MAX_HTML:
             page = replace(page, error=f"its HTML is over {MAX_HTML // 2**20} MiB")
-        return _FetchedPage(page, response.url or url, headers, b"" if page.error else html)
+        return page, response.url or url, headers, b"" if page.error else html
 
     def _read(
         self, verdicts: list[Verdict], download: Future[_FetchedPage], is_listed: bool

@@ -28,13 +28,11 @@ from ._analysis import (
     require_budget,
     require_one_url,
     stated_for,
-    view,
 )
-from ._matching import ANY, Matcher, names_obeyed_by, refuse_one_url
+from ._matching import ANY, MATCHING, Matcher, groups_of, names_obeyed_by, refuse_one_url
 from ._model import Decision, Rule
 from ._parsing import Kind
-from ._pickles import accept_older_pickles
-from ._ruleset import RuleSet, require_rules
+from ._ruleset import RuleSet, contents_of, require_rules, table_of
 from ._util import escape_controls
 
 __all__ = [
@@ -128,10 +126,6 @@ class UrlChange:
     overridden: tuple[Override, ...] = ()
 
 
-accept_older_pickles(Change)
-accept_older_pickles(UrlChange)
-
-
 def diff(old: RuleSet, new: RuleSet, *, budget: float = BUDGET) -> Diff:
     """Compare two files for every agent and every path.
 
@@ -180,12 +174,12 @@ def diff_urls(old: RuleSet, new: RuleSet, urls: Iterable[str]) -> list[UrlChange
     urls = _checked_urls(old, new, urls)
     changes = []
     for agents in _agents_by_groups(old, new):
-        bots = _bots(old, new, agents[0])
-        if old.dialect is new.dialect and _rules_of(bots.old) == _rules_of(bots.new):
+        pair = _matchers_for(old, new, agents[0])
+        if old.dialect is new.dialect and _rules_of(pair.old) == _rules_of(pair.new):
             continue
         for url in urls:
-            if bots.old.can_fetch(url) != bots.new.can_fetch(url):
-                before, after = bots.old.decide(url), bots.new.decide(url)
+            if pair.old.can_fetch(url) != pair.new.can_fetch(url):
+                before, after = pair.old.decide(url), pair.new.decide(url)
                 shown = before.rule and before.rule.pattern
                 lost = [each for each in overridden(before, after) if each.rule.pattern != shown]
                 changes.append(UrlChange(agents, url, before, after, tuple(lost)))
@@ -193,12 +187,12 @@ def diff_urls(old: RuleSet, new: RuleSet, urls: Iterable[str]) -> list[UrlChange
 
 
 def fallback_notes(old: RuleSet, new: RuleSet, agents: Iterable[str]) -> list[str]:
-    """Say, a sentence each, where a crawler's documented fallback chose its group.
+    """Return a sentence for each agent that takes a documented fallback, or is misspelt.
 
     Args:
         old: The parsed file before the edit.
         new: The parsed file after it.
-        agents: The agents to tell of, such as those of the changes that were found.
+        agents: The agents to look at, such as those of the changes that were found.
     """
     notes = []
     for agent in dict.fromkeys(agents):
@@ -214,25 +208,25 @@ def fallback_notes(old: RuleSet, new: RuleSet, agents: Iterable[str]) -> list[st
     return notes
 
 
-class _Bots(NamedTuple):
-    """One agent's view of each file."""
+class _MatcherPair(NamedTuple):
+    """One agent's matcher for each file."""
 
     old: Matcher
     new: Matcher
 
     def group_names(self) -> tuple[str | None, str | None]:
-        return view.chosen_name(self.old), view.chosen_name(self.new)
+        return groups_of(self.old).name, groups_of(self.new).name
 
 
-def _bots(old: RuleSet, new: RuleSet, agent: str) -> _Bots:
-    return _Bots(Site(old, agent).matcher, Site(new, agent).matcher)
+def _matchers_for(old: RuleSet, new: RuleSet, agent: str) -> _MatcherPair:
+    return _MatcherPair(Site(old, agent).matcher, Site(new, agent).matcher)
 
 
 def _agents_to_compare(old: RuleSet, new: RuleSet) -> list[str]:
-    names = dict.fromkeys([ANY, *view.named_agents(old), *view.named_agents(new)])
+    names = dict.fromkeys([ANY, *table_of(old).lines_by_name, *table_of(new).lines_by_name])
     for crawler in CRAWLERS:
         fallback = (crawler.fallback or "").lower()
-        # "googlebot" stands for Googlebot-Image already, but "msnbot" not for bingbot.
+        # The name "googlebot" covers Googlebot-Image already. "msnbot" does not cover bingbot.
         if fallback and fallback in names and fallback not in names_obeyed_by(crawler.token):
             names[crawler.token.lower()] = None
     return [name for name in names if name]
@@ -245,7 +239,7 @@ class _Comparison:
         self._old = old
         self._new = new
         self._prover = prover
-        self._kinds = {kind for kind, _ in view.file_records(old) + view.file_records(new)}
+        self._kinds = {kind for rules in (old, new) for kind, _ in contents_of(rules).all_records()}
         # Agents that obey the same groups share one proof.
         self._examples: dict[tuple[Ranking, Ranking], list[str]] = {}
 
@@ -257,54 +251,54 @@ class _Comparison:
 
     def differences(self) -> Iterator[Change | RecordChange]:
         for agent in _agents_to_compare(self._old, self._new):
-            bots = _bots(self._old, self._new, agent)
-            yield from self._between(agent, bots)
-            if self._choice_of_group_matters(agent, bots):
-                yield RecordChange("group", agent, *bots.group_names())
+            pair = _matchers_for(self._old, self._new, agent)
+            yield from self._between(agent, pair)
+            if self._choice_of_group_matters(agent, pair):
+                yield RecordChange("group", agent, *pair.group_names())
 
     def with_overrides(self, changes: list[Change]) -> Iterator[Change]:
         """Add to the first change of each winning rule the further rules that it overrides."""
         proved: dict[Hashable, dict[Rule | None, tuple[Override, ...]]] = {}
         for agent, group in groupby(changes, lambda change: change.agent):
             own = list(group)
-            bots = _bots(self._old, self._new, agent)
-            rankings = tuple(map(self._prover.ranking, bots))
+            pair = _matchers_for(self._old, self._new, agent)
+            rankings = tuple(map(self._prover.ranking, pair))
             if rankings not in proved:
-                proved[rankings] = self._overrides_by_winner(bots, own)
+                proved[rankings] = self._overrides_by_winner(pair, own)
             pending = dict(proved[rankings])
             for change in own:
                 yield replace(change, overridden=pending.pop(change.after.rule, ()))
 
     def _overrides_by_winner(
-        self, bots: _Bots, changes: list[Change]
+        self, pair: _MatcherPair, changes: list[Change]
     ) -> dict[Rule | None, tuple[Override, ...]]:
         shown: defaultdict[Rule | None, set[str]] = defaultdict(set)
         for change in changes:
             if change.before.rule:
                 shown[change.after.rule].add(change.before.rule.pattern)
         winners = {change.after.rule for change in changes if change.after.rule}
-        overrides = Overrides(self._prover, *bots)
+        overrides = Overrides(self._prover, *pair)
         return {rule: tuple(overrides.by(rule, known=shown[rule])) for rule in winners}
 
-    def _between(self, agent: str, bots: _Bots) -> Iterator[Change | RecordChange]:
+    def _between(self, agent: str, pair: _MatcherPair) -> Iterator[Change | RecordChange]:
         self._prover.check_time()
         if not self._kinds.isdisjoint(_PACE_KINDS):
-            yield from _pace_changes(agent, bots)
+            yield from _pace_changes(agent, pair)
         if not self._kinds.isdisjoint(_USAGE_KINDS):
-            yield from self._usage_changes(agent, bots)
-        yield from self._verdict_changes(agent, bots)
+            yield from self._usage_changes(agent, pair)
+        yield from self._verdict_changes(agent, pair)
 
-    def _verdict_changes(self, agent: str, bots: _Bots) -> Iterator[Change]:
+    def _verdict_changes(self, agent: str, pair: _MatcherPair) -> Iterator[Change]:
         """Yield one example for each pair of rules that disagree, confirmed by the matcher."""
-        rankings = self._prover.ranking(bots.old), self._prover.ranking(bots.new)
+        rankings = self._prover.ranking(pair.old), self._prover.ranking(pair.new)
         paths: Iterable[str] | None = self._examples.get(rankings)
         if paths is None:
             paths = self._prover.disagreements(*rankings)
         path_by_rules = {}
         for path in paths:
             self._prover.check_time()
-            before = bots.old.decide(as_url(path))
-            after = bots.new.decide(as_url(path))
+            before = pair.old.decide(as_url(path))
+            after = pair.new.decide(as_url(path))
             if before.allowed == after.allowed:
                 raise AssertionError(f"the matcher does not confirm a change at {path!r}")
             if (before.rule, after.rule) not in path_by_rules:
@@ -312,37 +306,37 @@ class _Comparison:
                 yield Change(agent, path, before, after)
         self._examples[rankings] = list(path_by_rules.values())
 
-    def _usage_changes(self, agent: str, bots: _Bots) -> Iterator[RecordChange]:
-        before = stated_for(self._old, bots.old)
-        after = stated_for(self._new, bots.new)
+    def _usage_changes(self, agent: str, pair: _MatcherPair) -> Iterator[RecordChange]:
+        before = stated_for(self._old, pair.old)
+        after = stated_for(self._new, pair.new)
         for kind in _USAGE_KINDS:
             yield from _removed_and_added(kind, agent, before.get(kind, ()), after.get(kind, ()))
 
-    def _choice_of_group_matters(self, agent: str, bots: _Bots) -> bool:
-        """Tell whether an agent gains or loses a group, and other parsers see that differently.
+    def _choice_of_group_matters(self, agent: str, pair: _MatcherPair) -> bool:
+        """Tell whether an agent gains or loses its own group, in a way that must be reported.
 
-        `RuleSet.can_fetch` is such a parser, so what only it sees is still a difference.
+        A parser that knows no documented fallbacks, such as `RuleSet.can_fetch`, may choose
+        other groups than the crawler does. A change that only such a parser sees counts too.
         """
-        before, after = bots.group_names()
+        before, after = pair.group_names()
         if (before == agent) == (after == agent):
             return False
         if agent == TRAINING_GROUP:
             return True  # even an empty one states a preference
         if find(agent) is None:
             return False
-        usual = _Bots(self._old.for_agent(agent), self._new.for_agent(agent))
+        usual = _MatcherPair(self._old.for_agent(agent), self._new.for_agent(agent))
         if usual.group_names() == (before, after):
             return False
-        return any(self._between(agent, usual)) or any(self._between(agent, bots))
+        return any(self._between(agent, usual)) or any(self._between(agent, pair))
 
 
-def _pace_changes(agent: str, bots: _Bots) -> Iterator[RecordChange]:
-    old, new = bots
+def _pace_changes(agent: str, pair: _MatcherPair) -> Iterator[RecordChange]:
+    old, new = pair
     if old.crawl_delay != new.crawl_delay:
         yield RecordChange("crawl-delay", agent, old.crawl_delay, new.crawl_delay)
     if set(old.request_rates) != set(new.request_rates):
-        before = old.request_rates or None
-        after = new.request_rates or None
+        before, after = old.request_rates or None, new.request_rates or None
         yield RecordChange("request-rate", agent, before, after)
     if old.visit_time != new.visit_time:
         yield RecordChange("visit-time", agent, old.visit_time, new.visit_time)
@@ -365,11 +359,10 @@ def _checked_urls(old: RuleSet, new: RuleSet, urls: Iterable[str]) -> list[str]:
     distinct = list(dict.fromkeys(urls))
     if not distinct:
         raise ValueError("there are no URLs to compare")
-    bots = _bots(old, new, ANY)
     for url in distinct:
         require_one_url(url)
-        for bot in bots:
-            view.compared_path(bot, url)
+        for rules in (old, new):
+            MATCHING[rules.dialect].path_of(url)
     return distinct
 
 
@@ -378,8 +371,8 @@ def _agents_by_groups(old: RuleSet, new: RuleSet) -> list[tuple[str, ...]]:
     alike: dict[Hashable, list[str]] = {}
     for agent in _agents_to_compare(old, new):
         if agent != TRAINING_GROUP:  # it has no effect on crawling
-            bots = _bots(old, new, agent)
-            key = view.groups_key(bots.old), view.groups_key(bots.new)
+            pair = _matchers_for(old, new, agent)
+            key = groups_of(pair.old).groups, groups_of(pair.new).groups
             alike.setdefault(key, []).append(agent)
     return [tuple(agents) for agents in alike.values()]
 

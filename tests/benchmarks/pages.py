@@ -16,6 +16,7 @@ WORST += ["<a/", "<![", "<script>", "<a b=&a>", "<meta name=robots content=none>
 IN_A_TAG = ["b ", "b=c ", "/", " ", "b= ", "b='", "="]
 IN_THE_CONTENT = ["a ", "a,", "a:b,", "none,", "unavailable_after:1,", "none ", "a:b:c ", "all "]
 IN_THE_CONTENT += ["max-snippet:", "max-snippet:1 ", "unavailable_after: ", ",", "a:a,"]
+IN_THE_CONTENT += ["a:none ", "mybot:", "a", " ", "&#1", "&a"]
 
 
 def seconds(job, rounds):
@@ -27,8 +28,8 @@ def seconds(job, rounds):
     return min(times)
 
 
-def worst_pages():
-    room = MAX_HTML - 100
+def worst_pages(size):
+    room = size - 100
     for piece in WORST:
         yield piece, piece * (room // len(piece)) + TAG
     for piece in IN_A_TAG:
@@ -45,12 +46,18 @@ def main():
     for name, page in [("without a tag", plain), ("with one in its head", TAG.encode() + plain)]:
         ours = seconds(lambda page=page: directives("MyBot", html=page), 20)
         print(f"100 kB {name}: {ours * 1e3:.2f} ms, {ours / full:.3f} of a full pass")
-    times = [
-        (seconds(lambda page=page: directives("MyBot", html=page), 2), name)
-        for name, page in worst_pages()
-    ]
-    for time, name in sorted(times, reverse=True)[:5]:
-        print(f"{name!r:40}{time:6.2f} s")
+    small, large = times_of_worst_pages(MAX_HTML // 8), times_of_worst_pages(MAX_HTML)
+    growth = {name: large[name] / small[name] for name in large}
+    print("At the limit, and as a multiple of the time for an eighth of that size:")
+    for name in [*sorted(large, key=large.get)[-5:], max(growth, key=growth.get)]:
+        print(f"{name!r:40}{large[name]:6.2f} s{growth[name]:6.1f}")
+
+
+def times_of_worst_pages(size):
+    return {
+        name: seconds(lambda page=page: directives("MyBot", html=page), 1)
+        for name, page in worst_pages(size)
+    }
 
 
 if __name__ == "__main__":

@@ -112,7 +112,6 @@ def test_the_comma_in_a_browser_header_separates_nothing(run):
     [
         ("bingbot", "/a", 1, "documented fallback, msnbot"),
         ("AdsBot-Google", "/private", 0, "ignore the * group"),
-        ("Applebot-Extended", "/a", 0, "no documented fallback to applebot"),
     ],
 )
 def test_a_documented_fallback_is_used_and_named(run, agent, url, status, note):
@@ -179,11 +178,25 @@ def test_an_empty_source_does_not_stand_for_the_live_file(run, serve):
     assert "name is empty" in err
 
 
-@pytest.mark.parametrize("agent", ["AI-Bot", "AI-SearchBot"])
-def test_a_name_that_is_only_like_a_purpose_is_judged_with_a_warning(run, agent):
-    status, _, errors = run("check", "r.txt", agent, "/", r=f"User-agent: {agent}\nDisallow: /")
-    assert status == 1
-    assert "taken for a crawler's name" in errors
+@pytest.mark.parametrize("agent", ["Goglebot", "GTPBot", "ChatGPT", "serach", "AI-Bot"])
+def test_a_near_miss_is_an_error_and_a_version_is_the_way_out(run, agent):
+    status, out, err = run("check", "r.txt", agent, "/", r="User-agent: Googlebot\nDisallow: /")
+    assert (status, out, f"'{agent}/1.0'" in err) == (2, "", True)
+    assert run("check", "r.txt", f"{agent}/1.0,MyBot,FooBot", "/")[0] == 0
+
+
+def test_a_near_miss_that_the_file_shares_is_judged_with_a_note(run):
+    body = "User-agent: ChatGPT\nDisallow: /"
+    for argv in (["check", "r.txt", "ChatGPT", "/"], ["diff", "old.txt", "r.txt"]):
+        status, out, _ = run(*argv, r=body, old="#")
+        assert (status, "is no crawler's token; write GPTBot" in out) == (1, True)
+
+
+def test_a_name_in_a_note_adds_no_markup(run):
+    body = "User-agent: Yandex\nDisallow: /\n\nUser-agent: YandexA_b_\nDisallow: /a"
+    old = "User-agent: Yandex\nDisallow: /"
+    out = run("diff", "old.txt", "r.txt", "--format", "markdown", r=body, old=old)[1]
+    assert "- `In the old file, yandexa_b_ has no group" in out
 
 
 def test_check_forgets_large_files(run, serve):

@@ -49,7 +49,7 @@ class _StoreOnce(argparse.Action):
 
 
 class _ClosedOutput(io.TextIOBase):
-    """Stands in for a closed standard output, which only a command that prints needs."""
+    """Replaces a closed standard output, so that only a command that prints fails."""
 
     def write(self, text: str) -> int:
         raise OSError("standard output is closed")
@@ -80,7 +80,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _prepare_streams() -> None:
-    """Python sets a stream to None if the process was started with it closed."""
+    """Make both output streams safe to write to. One that was closed at the start is None."""
     sys.stdout = sys.stdout or _ClosedOutput()
     sys.stderr = sys.stderr or open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
@@ -89,7 +89,7 @@ def _prepare_streams() -> None:
 
 
 def _flush_or_abandon(stream: TextIO) -> None:
-    """Python would try a broken stream again at exit, complain, and change the exit status."""
+    """Flush a stream. Point a broken one at the null device, or Python fails on it at exit."""
     try:
         stream.flush()
     except OSError:

@@ -6,8 +6,8 @@ from dataclasses import asdict
 from functools import lru_cache, partial
 from typing import Final
 
-from .._analysis import source_lines
 from .._model import Decision, Dialect
+from .._parsing import source_lines
 from .._util import shorten
 from ..check import BlockedLink, Page, Tally, Verdict
 from ..usage import Preferences

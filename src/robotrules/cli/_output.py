@@ -39,7 +39,7 @@ def say_lines(
 
 
 def say_file(body: bytes) -> None:
-    """Print a file. A pipe gets its exact bytes, and a terminal no control character to act on."""
+    """Print a file. A pipe gets its exact bytes. For a terminal, control characters are escaped."""
     if sys.stdout.isatty():
         for line in body.splitlines():
             say(decode(line).removeprefix("\ufeff").expandtabs())
@@ -62,7 +62,7 @@ def report_error(error: Exception) -> None:
 
 
 def annotate(level: str, message: str, **properties: object) -> None:
-    """Write a GitHub Actions annotation, the only workflow command that we ever do."""
+    """Write a GitHub Actions annotation. No other workflow command is ever written."""
     fields = []
     for key, value in properties.items():
         text = printable(str(value)).replace("%", "%25").replace(":", "%3A").replace(",", "%2C")
@@ -87,7 +87,7 @@ def say_json(value: object, *, one_line: bool = False, to: TextIO | None = None)
     if not one_line and sys.stdout.isatty():
         indent = 2
     text = json.dumps(value, indent=indent, default=_plain)
-    print(text.replace("##", "#\\u0023"), file=to)  # see `printable`
+    print(text.replace("##", "#\\u0023"), file=to)  # "##[" starts a command to a CI runner
 
 
 def say_csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:

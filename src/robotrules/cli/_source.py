@@ -56,17 +56,13 @@ class Source:
 
 
 def add_dialect(parser: argparse.ArgumentParser, flag: str = "--dialect", job: str = "") -> None:
-    """Add `--dialect` or, with a `job` as its help, a like flag that has no default."""
-    default = None
-    if not job:
-        default = Dialect.STANDARD.value
-        job = "how to read robots.txt (default: standard)"
+    """Add `--dialect`. Given `job`, add `flag` with that help text and with no default."""
     parser.add_argument(
         flag,
         type=lambda text: text.lower().replace("_", "-"),
         choices=[dialect.value for dialect in Dialect],
-        default=default,
-        help=job,
+        default=None if job else Dialect.STANDARD.value,
+        help=job or "how to read robots.txt (default: standard)",
     )
 
 
@@ -81,7 +77,7 @@ def add_budget(parser: argparse.ArgumentParser) -> None:
 
 
 def add_user_agent(parser: argparse.ArgumentParser) -> None:
-    """A crawler's name is never the default: a firewall would answer the impostor with 403."""
+    """Add `--user-agent`. The default is our own name: firewalls refuse a false Googlebot."""
     parser.add_argument(
         "--user-agent",
         default=OWN_NAME,
@@ -91,7 +87,7 @@ def add_user_agent(parser: argparse.ArgumentParser) -> None:
 
 
 def is_on_disk(name: str) -> bool:
-    """Tell whether a SOURCE can be rewritten. A missing file can: reading it gives the error."""
+    """Tell whether a SOURCE is a regular file. A missing one counts, and fails when it is read."""
     is_special = os.path.exists(name) and not os.path.isfile(name)
     return not (name == "-" or is_http(name) or is_special)
 
@@ -140,17 +136,17 @@ class UrlFiles:
 
         args = self._args
         for source in map(name_or_stdin, self._names):
-            with open_table(source, args.column, self._pass_over, args.user_agent) as table:
+            with open_table(source, args.column, self._report_skipped, args.user_agent) as table:
                 self.is_sitemap = table.is_sitemap
                 yield from _warn_of_stray_bytes(urls_of(table))
 
-    def _pass_over(self, error: Exception) -> None:
+    def _report_skipped(self, error: Exception) -> None:
         report_error(error)
         self.is_partial = True
 
 
 def _warn_of_stray_bytes(urls: Iterator[str]) -> Iterator[str]:
-    """Pass the URLs on, with one warning. A list, such as one cut from a log, may mean them."""
+    """Pass the URLs on, and warn of the first that is not UTF-8. In a log, it may be right."""
     for url in urls:
         yield url
         if has_stray_bytes(url):
@@ -162,15 +158,12 @@ def _warn_of_stray_bytes(urls: Iterator[str]) -> Iterator[str]:
 def warn_of_other_sites(urls: Iterable[str], source: Source) -> Iterator[str]:
     """Pass the URLs on, with one warning if a single robots.txt cannot cover them all."""
     urls = iter(urls)
-    origins: list[str] = []
-    if source.outcome:
-        origins.append(origin_of(source.name))
-    last_spelling = None
+    origins = [origin_of(source.name)] if source.outcome else []
+    spellings = set()
     for url in urls:
         yield url
-        spelling = cut_origin(url)
-        if spelling != last_spelling:
-            last_spelling = spelling
+        if cut_origin(url) not in spellings:
+            spellings.add(cut_origin(url))
             # A path has no origin, and a malformed URL is reported with its verdict.
             with suppress(ValueError):
                 origins = list(dict.fromkeys([*origins, origin_of(url)]))
@@ -221,19 +214,19 @@ def _require_clear_answer(url: str, outcome: "Outcome") -> None:
     """Only 404 and 410 show that there is no file. Any other refusal may be meant for us alone."""
     if outcome.reason is Reason.NO_FILE and outcome.status not in (404, 410):
         raise ValueError(
-            f"{_story(url, outcome)}; a firewall may have refused this request, so what crawlers "
+            f"{_describe_fetch(url, outcome)}; a firewall may have refused us, so what crawlers "
             "get is unknown; try another --user-agent, or a saved copy of the file"
         )
 
 
 def _report_fetch(url: str, outcome: "Outcome") -> None:
     """Say how the request for a robots.txt went, and what that means for crawlers."""
-    story = _story(url, outcome)
+    text = _describe_fetch(url, outcome)
     if outcome.reason is Reason.NO_FILE:
-        story += ", so there is no robots.txt and everything is allowed"
+        text += ", so there is no robots.txt and everything is allowed"
     elif outcome.reason is Reason.UNREACHABLE:
-        story += ", so crawlers must take everything as blocked for now"
-    warn(story, "fetched")
+        text += ", so crawlers must take everything as blocked for now"
+    warn(text, "fetched")
 
 
 def live_rules(dialect: Dialect, user_agent: str) -> "Callable[[str], Outcome]":
@@ -270,14 +263,14 @@ def _fetch(url: str, dialect: Dialect, user_agent: str) -> Source:
         warn(f"crawlers never read {url}: they read only {ROBOTS_TXT} at the root of a site")
     with Robots(OWN_NAME, user_agent=user_agent, policy=Policy(dialect=dialect)) as robots:
         outcome = robots.read(url)
-    if outcome.reason and not is_robots_txt:  # that says nothing about the site's own file
-        raise ValueError(_story(url, outcome))
+    if outcome.reason and not is_robots_txt:  # a missing draft does not open the site
+        raise ValueError(_describe_fetch(url, outcome))
     _require_clear_answer(url, outcome)
     _report_fetch(url, outcome)
     return Source(url, outcome.body, outcome)
 
 
-def _story(url: str, outcome: "Outcome") -> str:
+def _describe_fetch(url: str, outcome: "Outcome") -> str:
     steps = [url]
     steps += [f"redirected to {hop}" for hop in outcome.redirects]
     if outcome.status is not None:

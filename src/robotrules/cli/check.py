@@ -13,17 +13,15 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Final, NamedTuple
+from typing import Final
 
-from .._analysis import find, resembles_a_purpose, select_all, split_agents
+from .._analysis import select_all, split_agents
 from .._io import SitemapEntry, is_http
 from .._model import Dialect
-from .._util import excerpt
 from ..check import Rules, Verdict, check, check_pages, summarize
 from ._check_report import Printer
 from ._output import VERDICTS, count, warn
 from ._source import (
-    Source,
     UrlFiles,
     add_dialect,
     add_urls,
@@ -35,12 +33,6 @@ from ._source import (
 )
 
 _LIST_ENDINGS: Final = (".xml", ".gz", ".csv", ".tsv", ".txt", ".jsonl", ".parquet")
-
-
-class _Words(NamedTuple):
-    source: str | None
-    agent: str
-    urls: list[str]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -69,24 +61,37 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    words = _split(args.words)
-    crawlers = select_all(split_agents(words.agent), any_name=True)
-    for crawler in crawlers:
-        if not find(crawler.token) and resembles_a_purpose(crawler.token):
-            warn(f"'{excerpt(crawler.token)}' is no purpose, so it is taken for a crawler's name")
-    names = args.urls if args.urls or words.urls else ["-"]
-    require_one_stdin(words.source, *names)
-    files = UrlFiles(names, args)
-    source = None
-    if words.source is not None:
-        source = load(words.source, Dialect(args.dialect), args.user_agent)
+    name, agent, given = _split(args.words)
+    lists = args.urls if args.urls or given else ["-"]
+    require_one_stdin(name, *lists)
+    files = UrlFiles(lists, args)
+    urls: Iterable[str] = chain(given, files)
+    dialect = Dialect(args.dialect)
+    rules: Rules
+    if name is None:
+        source, parsed = None, []
+        rules = live_rules(dialect, args.user_agent)
+    else:
+        source = load(name, dialect, args.user_agent)
+        parsed = [source.parse(dialect)]
+        rules = source.outcome or parsed[0]
+        urls = warn_of_other_sites(urls, source)
+    agents = [crawler.token for crawler in select_all(split_agents(agent), files=parsed)]
+
+    if args.pages:
+        origin = next(filter(is_http, [name or "", *given, *args.urls]), None)
+        # The command line's URLs come before a file is opened, so they are not marked.
+        entries = (SitemapEntry(url) if files.is_sitemap else url for url in urls)
+        verdicts = check_pages(rules, agents, entries, origin=origin, user_agent=args.user_agent)
+    else:
+        verdicts = check(rules, agents, urls)
 
     answers: Counter[str] = Counter()
     pages: Counter[str] = Counter()
-    verdicts = _counted(_verdicts(words, source, files, args), answers, pages)
+    verdicts = _counted(verdicts, answers, pages)
     if args.only_blocked:
         verdicts = filter(_needs_attention, verdicts)
-    printer = Printer(args, source, name_agents=len(crawlers) > 1)
+    printer = Printer(args, source, name_agents=len(agents) > 1)
     if args.summary:
         printer.say_tallies(summarize(verdicts))
     else:
@@ -103,29 +108,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _verdicts(
-    words: _Words, source: Source | None, files: UrlFiles, args: argparse.Namespace
-) -> Iterator[Verdict]:
-    agents = split_agents(words.agent)
-    dialect = Dialect(args.dialect)
-    urls: Iterable[str] = chain(words.urls, files)
-    rules: Rules
-    if source:
-        parsed = source.parse(dialect)
-        rules = source.outcome or parsed
-        urls = warn_of_other_sites(urls, source)
-    else:
-        rules = live_rules(dialect, args.user_agent)
-
-    if args.pages:
-        origin = next(filter(is_http, [words.source or "", *words.urls, *args.urls]), None)
-        # The command line's URLs come before a file is opened, so they are not marked.
-        entries = (SitemapEntry(url) if files.is_sitemap else url for url in urls)
-        return check_pages(rules, agents, entries, origin=origin, user_agent=args.user_agent)
-    return check(rules, agents, urls)
-
-
-def _split(words: list[str]) -> _Words:
+def _split(words: list[str]) -> tuple[str | None, str, list[str]]:
     """Tell SOURCE, AGENT and the URLs apart. Without a SOURCE, the second word is a URL."""
     agent, *urls = words
     source = None
@@ -140,7 +123,7 @@ def _split(words: list[str]) -> _Words:
             raise ValueError(f"{word} is a file; to check the URLs in it, pass --urls {word}")
     if agent.startswith("/"):
         raise ValueError(f"expected an agent, such as MyBot, before the URLs, not '{agent}'")
-    return _Words(source, agent, urls)
+    return source, agent, urls
 
 
 def _needs_attention(verdict: Verdict) -> bool:
@@ -151,7 +134,7 @@ def _needs_attention(verdict: Verdict) -> bool:
 def _counted(
     verdicts: Iterable[Verdict], answers: Counter[str], pages: Counter[str]
 ) -> Iterator[Verdict]:
-    """Pass the verdicts on, count them, and report an error once for a run of verdicts."""
+    """Pass the verdicts on, and count them. An error that repeats is reported once."""
     reported = None
     for verdict in verdicts:
         if verdict.decision is None:

@@ -32,21 +32,19 @@ from ._source import (
     warn_of_other_sites,
 )
 
+_NO_CHANGE: Final = "No change for any agent or path."
 _OVER_BUDGET: Final = "the work budget ran out, so there may be more changes; raise --budget"
 _PASSED_OVER: Final = "a sitemap of the index could not be read, so its URLs were not compared"
 
 
 class _Differences(NamedTuple):
-    """What people are shown, as text or as Markdown."""
+    """The report for people, which is printed as text or as Markdown."""
 
-    changes: Sequence[UrlChange]
-    """Those of the same agents stand together."""
-    records: dict[RecordChange, list[str]]
-    """Each changed setting, with the agents whose it is. One of the whole file has none."""
+    changes: Sequence[UrlChange]  # sorted by their agents
+    records: dict[RecordChange, list[str]]  # each with its agents; none if it is the whole file's
     notes: Sequence[str]
     conclusion: str | None
-    gap: str | None
-    """Why there may be more differences."""
+    why_incomplete: str | None
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -86,8 +84,8 @@ def _compare_urls(old: RuleSet, new: RuleSet, old_source: Source, args: argparse
         rows = [_change_json(change) for change in changes]
         say_json({"urls": total, "url_changes": rows, "complete": complete, "notes": notes})
     else:
-        gap = None if complete else _PASSED_OVER
-        _SAY[args.format](_Differences(changes, {}, notes, _summary(changes, total), gap))
+        why = None if complete else _PASSED_OVER
+        _SAY[args.format](_Differences(changes, {}, notes, _summary(changes, total), why))
     if not complete:
         return 2
     return int(bool(changes))
@@ -104,13 +102,10 @@ def _compare_all_paths(old: RuleSet, new: RuleSet, args: argparse.Namespace) -> 
         found = {"changes": rows, "record_changes": result.record_changes}
         say_json({**found, "complete": result.complete, "notes": notes})
     else:
-        conclusion = gap = None
-        if not result.complete:
-            gap = _OVER_BUDGET
-        elif not different:
-            conclusion = "No change for any agent or path."
+        conclusion = _NO_CHANGE if result.complete and not different else None
+        why = None if result.complete else _OVER_BUDGET
         changes, records = _merge_changes(result.changes), _merge_records(result.record_changes)
-        _SAY[args.format](_Differences(changes, records, notes, conclusion, gap))
+        _SAY[args.format](_Differences(changes, records, notes, conclusion, why))
     if not result.complete:
         warn(f"incomplete: {_OVER_BUDGET}")
         if not different:
@@ -140,7 +135,7 @@ def _change_json(change: Change | UrlChange) -> dict[str, object]:
 
 
 def _merge_changes(changes: Iterable[Change]) -> list[UrlChange]:
-    """List once the changes of agents that have all the same ones."""
+    """Merge the agents whose lists of changes are the same."""
     changes_of: dict[str, list[Change]] = {}
     for change in changes:
         changes_of.setdefault(change.agent, []).append(change)
@@ -156,7 +151,7 @@ def _merge_changes(changes: Iterable[Change]) -> list[UrlChange]:
 
 
 def _merge_records(records: Iterable[RecordChange]) -> dict[RecordChange, list[str]]:
-    """List once a setting that changes alike for several agents."""
+    """Merge the agents for which a setting changes in the same way."""
     merged: dict[RecordChange, list[str]] = {}
     for record in records:
         if record.agent is None:
@@ -194,8 +189,8 @@ def _say_markdown(found: _Differences) -> None:
     if found.conclusion:
         say(found.conclusion)
         say()
-    if found.gap:
-        say(f"**Incomplete:** {found.gap}.")
+    if found.why_incomplete:
+        say(f"**Incomplete:** {found.why_incomplete}.")
         say()
     rows = [
         [
@@ -220,15 +215,15 @@ def _say_markdown(found: _Differences) -> None:
     ]
     if rows:
         say_table(["Setting", "For", "Before", "After"], rows)
-    for note in found.notes:  # these hold only names from the crawler table
-        say(f"- {note}")
+    for note in found.notes:
+        say(f"- {code(note)}")
 
 
 _SAY: Final = {"text": _say_text, "markdown": _say_markdown}
 
 
 def _agents(names: Sequence[str], quote: Callable[[str], str]) -> str:
-    """Name a few agents and count the rest. `*` and the search engines are the last to be cut."""
+    """Name a few agents and count the rest. `*` and the search engines come first."""
 
     def spell(name: str) -> str:
         if name == "*":
