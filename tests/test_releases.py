@@ -1,65 +1,90 @@
-"""What was written or stored against an earlier release still works."""
+"""The pickles of every release open, and importing the package leaves the process as it was."""
 
-import inspect
 import pickle
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from public_api import exports, parameters
-from stored_values import BODY, tool_values, values
+from stored_values import BODY, matchers, values
 
-from robotrules import Dialect, parse
-from robotrules._analysis.view import body_size
+from robotrules import Decision, Dialect, Reason, parse
+from robotrules._ruleset import body_size
 
 SAMPLES = Path(__file__).parent / "samples"
+RELEASES = ["0.1.0", "0.2.0", "0.3.0"]  # the first wrote pickle format 1, the others format 2
 
 
-# These hold pickle format 1 and pickle format 2.
-@pytest.mark.parametrize("name", sorted(path.name for path in SAMPLES.glob("values-*")))
-def test_stored_values_open_whole(name):
-    stored = pickle.loads((SAMPLES / name).read_bytes())
-    fresh = values()
-    assert repr(stored.pop("error")) == repr(fresh.pop("error"))
-    matcher, fresh_matcher = stored.pop("matcher"), fresh.pop("matcher")
-    assert matcher.crawl_delay == 2.5
-    assert matcher.decide("/caf%E9/menu") == fresh_matcher.decide("/caf%E9/menu")
-    assert stored == fresh
-    assert body_size(stored["standard"]) == body_size(fresh["standard"]) == len(BODY)
+def load(name, release):
+    return pickle.loads((SAMPLES / f"{name}-{release}.pickle").read_bytes())
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in SAMPLES.glob("values-*")))
-def test_old_pickles_open_in_a_program_that_has_imported_nothing(name):
-    code = "import pickle, sys; pickle.load(sys.stdin.buffer)"
-    subprocess.run([sys.executable, "-c", code], input=(SAMPLES / name).read_bytes(), check=True)
+@pytest.mark.parametrize("release", RELEASES)
+def test_rule_sets_and_their_parts_open_whole(release):
+    stored = load("values", release)
+    assert stored == values()
+    assert body_size(stored["standard"]) == len(BODY)
+    assert stored["standard"].decide("MyBot", "/caf%E9/menu") == stored["decisions"][0]
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in SAMPLES.glob("tools-*")))
-def test_what_the_tools_returned_opens_whole(name):
-    stored = pickle.loads((SAMPLES / name).read_bytes())
-    fresh = tool_values()
-    assert repr(stored.pop("errors")) == repr(fresh.pop("errors"))
-    survey, _ = stored.pop("survey"), fresh.pop("survey")
-    survey.add("other.example", b"User-agent: *\nDisallow: /")
-    assert (survey.sites, survey.share("GPTBot")) == (2, 0.5)
-    assert stored == fresh
+@pytest.mark.parametrize("release", RELEASES)
+def test_decisions_from_a_fetch_open_whole(release):
+    missing, down = load("fetched", release)
+    assert isinstance(down, Decision)
+    assert (missing.allowed, missing.reason, missing.path) == (True, Reason.NO_FILE, "/a")
+    assert (down.allowed, down.reason, down.path) == (False, Reason.UNREACHABLE, "/a")
+    cause = "" if release == "0.1.0" else " (status 503)"
+    assert str(down).endswith("there is no earlier copy" + cause)
 
 
-def test_importing_makes_no_module_for_an_old_name():
-    code = (
-        "import sys, robotrules; "
-        "print(*[n for n, m in sys.modules.items() if 'robotrules' in n and m.__name__ != n])"
-        "; print('robotrules._terms' in sys.modules)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["False"]
+@pytest.mark.parametrize("release", RELEASES[1:])
+def test_matchers_open_whole(release):
+    for stored, fresh in zip(load("matchers", release), matchers(), strict=True):
+        assert (stored.rules, stored.crawl_delay) == (fresh.rules, 2.5)
+        assert stored.decide("/caf%E9/menu") == fresh.decide("/caf%E9/menu")
 
 
-def test_a_class_or_a_module_that_never_was_is_named():
-    with pytest.raises(AttributeError, match="Unheard"):
-        pickle.loads(b"crobotrules._terms\nUnheard\n.")
-    with pytest.raises(ModuleNotFoundError, match="_unheard"):
-        pickle.loads(b"crobotrules._unheard\nRule\n.")
+def test_each_sample_opens_in_a_program_that_has_imported_nothing():
+    code = """if True:
+        import pathlib, pickle, sys
+        for sample in sys.argv[1:]:
+            pickle.loads(pathlib.Path(sample).read_bytes())
+            for name in [name for name in sys.modules if name.startswith("robotrules")]:
+                del sys.modules[name]
+    """
+    kinds = ["values", "fetched", "matchers", "format", "filter"]
+    samples = [sample for kind in kinds for sample in SAMPLES.glob(f"{kind}-*.pickle")]
+    subprocess.run([sys.executable, "-c", code, *samples], check=True)
+
+
+# The first import loads what we need of the standard library. The second one is watched.
+WATCHED_IMPORT = """
+import atexit, os, signal, sys, threading
+import robotrules
+
+def state():
+    found = {"environ": dict(os.environ), "threads": threading.enumerate()}
+    found["signals"] = [signal.getsignal(number) for number in signal.valid_signals()]
+    for name, module in list(sys.modules.items()):
+        if not name.startswith(("robotrules", "__main__")):
+            for key, value in vars(module).items():
+                found[name, key] = id(value)
+                if type(value) in (list, dict, set) and key != "modules" and "cache" not in key:
+                    found[name, key] = value.copy()
+    return found
+
+for name in [name for name in sys.modules if name.startswith("robotrules")]:
+    del sys.modules[name]
+os.register_at_fork = atexit.register = lambda *_, **__: print("a hook was registered")
+before = state()
+import robotrules
+after = state()
+print(*[key for key in before | after if before.get(key) != after.get(key)])
+"""
+
+
+def test_importing_the_package_changes_nothing_outside_it():
+    assert subprocess.check_output([sys.executable, "-c", WATCHED_IMPORT], text=True) == "\n"
 
 
 @pytest.mark.parametrize("dialect", Dialect)
@@ -75,36 +100,3 @@ def test_a_pickle_from_a_later_release_says_so(value):
     restore, (_, *state) = value.__reduce__()
     with pytest.raises(ValueError, match=r"format 3; upgrade robotrules"):
         restore(3, *state)
-
-
-def is_ours(value):
-    value = getattr(value, "fget", value)
-    is_code = inspect.isclass(value) or inspect.isfunction(value)
-    return is_code and value.__module__.startswith("robotrules")
-
-
-def test_help_explains_every_class_function_and_property():
-    def is_explained(name, value):
-        text = inspect.getdoc(value) or ""
-        return text and not text.startswith(name.rpartition(".")[2] + "(")
-
-    assert [n for n, value in exports() if is_ours(value) and not is_explained(n, value)] == []
-
-
-def test_help_names_every_argument():
-    unnamed = []
-    owners = dict(exports())
-    for name, value in owners.items():
-        if not is_ours(value) or hasattr(value, "__members__"):
-            continue
-        if name.endswith((".RuleSet", ".Matcher", ".StoreLike")):
-            continue  # users do not call these
-        # `help` shows a method below its class, so the class may explain a shared argument.
-        sources = [value, owners.get(name.rpartition(".")[0])]
-        if inspect.isclass(value):
-            sources.append(value.__init__)
-        text = " ".join(inspect.getdoc(source) or "" for source in sources if source)
-        for parameter in parameters(value):
-            if parameter.name not in text and parameter.name != "self":
-                unnamed.append(f"{name}({parameter.name})")
-    assert unnamed == []

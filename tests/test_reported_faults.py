@@ -3,8 +3,10 @@
 import json
 
 import pytest
+from servers import drip, moved, reply
 
 from robotrules import parse
+from robotrules.fetch import Robots
 from robotrules.lint import lint
 from robotrules.usage import preferences
 
@@ -43,27 +45,67 @@ def test_verdict(body, path, allowed):
     assert parse(body).can_fetch("ExampleBot", "https://example.com" + path) is allowed
 
 
-def test_the_collected_reports(data):
-    cases = map(json.loads, (data / "reported-faults.jsonl").read_text("utf-8").splitlines())
-    cases = {case["id"]: case for case in cases if "http" not in case}
-    assert len(cases) == 22
-    assert parse(cases.pop("float-delay")["robots"]).crawl_delay("ExampleBot") == 0.5
-    case = cases.pop("relative-sitemap")
-    assert parse(case["robots"], url=case["url"]).sitemaps == ("https://example.com/map.xml",)
-    cases["malformed-url"]["expect"] = False
-    for name, case in cases.items():
+@pytest.fixture(scope="module")
+def reports(data):
+    files = sorted(data.glob("reported-faults*.jsonl"))
+    lines = [line for file in files for line in file.read_text("utf-8").splitlines()]
+    return {report["id"]: report for report in map(json.loads, lines)}
+
+
+def test_each_report_with_a_verdict_about_a_file(reports):
+    cases = [r for r in reports.values() if isinstance(r["expect"], bool) and "http" not in r]
+    assert len(cases) == 21
+    for case in cases:
         for body in (case["robots"], case["robots"].encode()):
-            assert parse(body).can_fetch(case["agent"], case["url"]) is case["expect"], name
+            assert parse(body).can_fetch(case["agent"], case["url"]) is case["expect"], case["id"]
 
 
-def test_the_second_collection(data):
-    """Its rows about fetching are tested with that, and those about lint below."""
-    cases = map(json.loads, (data / "reported-faults-2.jsonl").read_text("utf-8").splitlines())
-    cases = {case["id"]: (parse(case["robots"]), case["agent"], case["url"]) for case in cases}
-    for name in ("bom-mid-file", "unicode-hyphen-agent"):
-        rules, agent, url = cases[name]
-        assert not rules.can_fetch(agent, url), name
-    assert preferences(*cases["content-signals-plural"]).train is False
+# These reports say in words what they expect.
+DESCRIBED = {
+    "float-delay": lambda rules, agent, url: rules.crawl_delay(agent) == 0.5,
+    "relative-sitemap": lambda rules, *_: rules.sitemaps == ("https://example.com/map.xml",),
+    "content-signals-plural": lambda *question: preferences(*question).train is False,
+    # It accepts any bool. The host plays no part, so the path is /, which this file bars.
+    "malformed-url": lambda rules, agent, url: rules.can_fetch(agent, url) is False,
+}
+
+
+@pytest.mark.parametrize("name", DESCRIBED)
+def test_each_report_with_a_description(reports, name):
+    case = reports[name]
+    assert DESCRIBED[name](parse(case["robots"], url=case["url"]), case["agent"], case["url"])
+
+
+def depending_on(header, word, present, absent):
+    return lambda handler: (present if word in handler.headers.get(header, "") else absent)(handler)
+
+
+# For each report that is about fetching: how the server answers, given the file.
+SERVED = {
+    "latin1-byte": lambda body: reply(200, body),
+    "challenge-202": lambda body: reply(202, body),
+    "status-403": lambda body: reply(403, body),
+    "status-503": lambda body: reply(503, body),
+    "redirect": lambda _: moved("/moved.txt"),
+    "stalled-server": lambda _: drip(b"", b"", 20),
+    "default-ua-403": lambda body: depending_on(
+        "User-Agent", "urllib", reply(403), reply(200, body)
+    ),
+    "cookie-self-redirect": lambda body: depending_on(
+        "Cookie", "a=b", reply(200, body), moved("/robots.txt", Set_Cookie="a=b")
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SERVED)
+def test_each_report_about_fetching(reports, serve, name):
+    case = reports[name]
+    body = bytes.fromhex(case["robots_hex"]) if "robots_hex" in case else case["robots"].encode()
+    site = serve({"/robots.txt": SERVED[name](body), "/moved.txt": body})
+    url = case["url"].replace("https://example.com", site.url)
+    with Robots(case["agent"], timeout=0.1 if name == "stalled-server" else 30) as robots:
+        assert robots.can_fetch(url) is case["expect"]
+    assert {headers["User-Agent"] for _, headers in site.requests} <= {case["agent"]}
 
 
 # For each report that is about lint: the check, the line, and the suggestion.
@@ -89,9 +131,12 @@ FINDINGS = {
 
 
 @pytest.mark.parametrize("name", FINDINGS)
-def test_each_report_about_lint_gets_one_warning(data, name):
-    text = "".join((data / f"reported-faults-{n}.jsonl").read_text("utf-8") + "\n" for n in (2, 3))
-    cases = {case["id"]: case for case in map(json.loads, filter(None, text.split("\n")))}
-    (finding,) = lint(cases[name]["robots"])
+def test_each_report_about_lint_gets_one_warning(reports, name):
+    (finding,) = lint(reports[name]["robots"])
     assert (finding.name, finding.line, list(finding.suggestion)) == FINDINGS[name]
     assert finding.severity == "warning"
+
+
+def test_no_report_is_left_out(reports):
+    others = {n for n, r in reports.items() if not isinstance(r["expect"], bool) or "http" in r}
+    assert others == {*DESCRIBED, *SERVED, *FINDINGS}

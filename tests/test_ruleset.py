@@ -9,7 +9,6 @@ from urllib.parse import urlparse
 
 import pytest
 
-import robotrules
 from robotrules import Dialect, Reason, Rule, parse
 
 SHOP = """\
@@ -216,11 +215,3 @@ def test_a_file_without_groups_is_not_taken_for_an_address(body, caplog):
 def test_a_parsed_url_is_refused_with_the_fix():
     with pytest.raises(TypeError, match=r"pass url\.geturl\(\)"):
         parse("").can_fetch("a", urlparse("https://example.com/"))
-
-
-def test_robots_is_not_in_the_core_and_the_error_says_where():
-    with pytest.raises(AttributeError, match=r"from robotrules\.fetch import Robots"):
-        _ = robotrules.Robots
-    with pytest.raises(ImportError, match=r"from robotrules\.fetch import Robots"):
-        from robotrules import Robots  # noqa: F401
-    assert not hasattr(robotrules, "unheard")

@@ -7,7 +7,7 @@ import pytest
 from worst_files import PATHS, WORST
 
 from robotrules import parse
-from robotrules._analysis.view import memory_bound
+from robotrules._ruleset import memory_bound
 
 pytestmark = pytest.mark.usefixtures("no_scans")
 

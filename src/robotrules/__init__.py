@@ -1,8 +1,5 @@
 """Parse a robots.txt, ask what a crawler may fetch, and see which line decided."""
 
-from typing import TYPE_CHECKING
-
-from . import _pickles
 from ._matching import Agent, Matcher
 from ._model import (
     Decision,
@@ -35,9 +32,3 @@ __all__ = [
     "__version__",
     "parse",
 ]
-
-
-if not TYPE_CHECKING:  # or a type checker would accept any attribute
-
-    def __getattr__(name: str) -> object:
-        raise AttributeError(_pickles.why_missing(name))

@@ -7,15 +7,23 @@ hands each question to the agent's `Matcher`, which it makes on first use.
 """
 
 import re
-from codecs import BOM_UTF8
 from typing import Any, Final
 
 from ._matching import Agent, GroupTable, Matcher, as_parsers_read, cut_origin, require_agent
 from ._model import Decision, Dialect, Group, Record, SkippedLine
-from ._parsing import SYNTAX, Contents, Kind, build, packed, read_body, tokenize
+from ._parsing import (
+    SYNTAX,
+    Contents,
+    Kind,
+    build,
+    packed,
+    read_body,
+    restore_rule_set,
+    store_rule_set,
+    tokenize,
+)
 from ._util import excerpt, is_utf16
 
-_PICKLE_FORMAT: Final = 2
 _REMEMBERED_AGENTS: Final = 32
 _LONGEST_REMEMBERED: Final = 1024  # characters
 _SITEMAP_SCHEMES: Final = ("http", "https", "ftp")
@@ -207,13 +215,13 @@ class RuleSet:
         return f"<RuleSet: {', '.join(facts)}>"
 
     def __reduce__(self) -> tuple[object, ...]:
-        contents = (
-            [packed.store_group(group) for group in self._contents.groups],
-            packed.store_tokens(self._contents.records),
-            packed.store_skipped(self._contents.skipped),
-        )
-        facts = self.dialect.value, self._size, self._truncated, self._url
-        return _restore, (_PICKLE_FORMAT, *contents, *facts)
+        state = self._contents, self.dialect, self._size, self._truncated, self._url
+        return _restore, store_rule_set(*state)
+
+
+def _restore(*stored: Any) -> RuleSet:
+    """Stored pickles name this function, so it keeps its name and its module."""
+    return RuleSet(*restore_rule_set(*stored))
 
 
 # What the tools need of a `RuleSet`. These are functions so that users do not see them on it.
@@ -250,26 +258,6 @@ def memory_bound(rules: RuleSet) -> int:
     objects = 3 * len(groups) + agents + names + 2 * rule_count + len(records) + len(skipped.lines)
     # A byte of a pattern may be held as written, and three times over as an escape.
     return 3000 + 250 * objects + 12 * rules._size
-
-
-def _restore(version: int, *state: Any) -> RuleSet:
-    """Stored pickles name this function, so it keeps its name and its module."""
-    if version == 1:
-        # Format 1 holds the body, less its byte-order mark and what was past the limit.
-        body, dialect, truncated, url = state
-        syntax = SYNTAX[Dialect(dialect)]
-        lines = syntax.split_lines(BOM_UTF8 + body)
-        contents = build(tokenize(lines, syntax), lines, syntax)
-        return RuleSet(contents, Dialect(dialect), len(body), truncated, url)
-    if version == 2:
-        groups, records, skipped, dialect, size, truncated, url = state
-        contents = Contents(
-            tuple(map(packed.restore_group, groups)),
-            packed.restore_tokens(records),
-            packed.restore_skipped(skipped),
-        )
-        return RuleSet(contents, Dialect(dialect), size, truncated, url)
-    raise ValueError(f"cannot read a RuleSet pickled in format {version}; upgrade robotrules")
 
 
 def require_rules(rules: object) -> None:

@@ -1,12 +1,21 @@
-import pickle
-from pathlib import Path
+import re
 
 import pytest
 
-from robotrules import parse
-from robotrules._analysis.crawlers import CRAWLERS, PURPOSES, Crawler, find, select
+from robotrules import Dialect, parse
+from robotrules._analysis.crawlers import (
+    CRAWLERS,
+    PURPOSES,
+    Crawler,
+    find,
+    select,
+    select_all,
+    stands_for_several,
+    token_resembling,
+    why_no_token,
+)
 from robotrules._analysis.site import Site
-from robotrules.audit import Access, CrawlerAccess
+from robotrules._ruleset import table_of
 
 
 def tokens(who):
@@ -170,10 +179,77 @@ def test_only_a_token_in_the_table_takes_its_documented_fallback(agent, obeyed):
     assert [rule.pattern for rule in Site(rules, agent).matcher.rules] == obeyed
 
 
-def test_a_pickle_from_the_first_release_loads():
-    sample = Path(__file__).parents[1] / "samples" / "crawler-access-0.1.0.pickle"
-    bingbot = Crawler("bingbot", "Microsoft", "search", "msnbot", obeys="yes")
-    assert pickle.loads(sample.read_bytes()) == CrawlerAccess(bingbot, Access.BLOCKED, "msnbot")
+@pytest.mark.parametrize("any_name", [False, True])
+@pytest.mark.parametrize(
+    ("who", "advice"),
+    [
+        ("Goglebot", "the nearest is Googlebot"),
+        ("GTPBot", "the nearest is GPTBot"),
+        ("GPT-Bot", "the nearest is GPTBot"),
+        ("claudebbot", "the nearest is ClaudeBot"),
+        ("PerplexityBat", "the nearest is PerplexityBot"),
+        ("ChatGPT", "write GPTBot, OAI-SearchBot, ChatGPT-User"),
+        ("OpenAIBot", "write GPTBot"),
+        ("Gemini", "write Google-Extended"),
+        ("all", r"write \*"),
+    ],
+)
+def test_a_near_miss_of_a_crawler_is_an_error_unless_a_file_has_that_name(who, advice, any_name):
+    other, own = parse("User-agent: Googlebot\nDisallow: /"), parse(f"User-agent: {who}")
+    with pytest.raises(ValueError, match=f"'{who}' .*{advice}"):
+        select_all([who], files=[other], any_name=any_name)
+    assert select_all([who], files=[other, own]) == (Crawler(who, "unknown", "unknown"),)
+    assert re.search(advice, Site(own, who).note)
+    assert tokens(f"{who}/1.0") == [f"{who}/1.0"]
+
+
+@pytest.mark.parametrize(
+    "who", ["MyBot", "FooBot", "AnyBot", "BotBot", "ExampleBot", "Yandex", "SemrushBot-SA", "*"]
+)
+def test_a_name_of_ones_own_is_no_near_miss(who):
+    assert tokens(who) == [who]
+    assert Site(parse(f"User-agent: {who}"), who).note is None
+
+
+@pytest.mark.parametrize("who", ["GPTBot,MyBot", "MyBot, GPTBot", "CCBot GPTBot", "ai-trainig"])
+def test_one_agent_is_not_several(who):
+    assert stands_for_several(who)
+
+
+def test_no_known_token_is_taken_for_a_mistake():
+    names = [crawler.token.lower() for crawler in CRAWLERS]
+    assert [name for name in names if why_no_token(name) or stands_for_several(name)] == []
+
+
+def test_few_names_in_real_files_are_near_misses(real_files):
+    names = {name for body in real_files.values() for name in table_of(parse(body)).lines_by_name}
+    meant = {token_resembling(name) for name in names} - {None}
+    assert meant == {"AhrefsBot", "Baiduspider", "Sogou web spider", "ia_archiver"}
+
+
+@pytest.mark.parametrize("dialect", Dialect)
+@pytest.mark.parametrize(
+    ("agent", "group"),
+    [
+        ("YandexVideo", "yandex"),
+        ("YandexBot", "yandex"),
+        ("YandexAdditional", "yandex"),
+        ("Mozilla/5.0 (compatible; YandexMobileBot/3.0; +http://yandex.com/bots)", "yandex"),
+        ("YandexNews", "yandexnews"),
+        (("YandexVideo",), "*"),
+        ("MyYandexBot", "*"),
+    ],
+)
+def test_all_of_yandexs_robots_fall_back_on_its_group(agent, group, dialect):
+    body = "".join(f"User-agent: {name}\nAllow: /\n" for name in ("*", "Yandex", "YandexNews"))
+    site = Site(parse(body, dialect=dialect), agent)
+    assert site.group == group
+    assert ("documented fallback, yandex" in (site.note or "")) is (group == "yandex")
+
+
+def test_a_fallback_that_nobody_documents_gets_no_note():
+    site = Site(parse("User-agent: Echobot\nDisallow: /"), "Echobot Bot")
+    assert (site.group, site.note) == (None, None)
 
 
 def test_the_table_agrees_with_its_sources(data):

@@ -1,6 +1,7 @@
 import pytest
 
-from robotrules import parse
+from robotrules import Dialect, parse
+from robotrules._matching import agent_for
 
 HYPHENS = "\u2010\u2011\u2012\u2013\u2014\u2015\u2212"
 
@@ -23,6 +24,8 @@ def chosen(values, agent, **options):
         ("MyBot (ours, other)", "other", None),
         ("MyBot [NC,OR]", "MyBot", "mybot"),
         ("MyBot+", "MyBot*", "mybot"),
+        ("Yahoo! Slurp", "Yahoo! Slurp", "yahoo! slurp"),
+        ("Web+Downloader", "Web+Downloader", "web+downloader"),
         ("Straße", "STRASSE", "strasse"),
         ("STRASSE", "Straße", "strasse"),
         ("STRASSE", ("Straße",), "strasse"),
@@ -55,6 +58,12 @@ CHROME = (
     ("header", "name"),
     [
         ("MyBot/1.0 (+https://example.com/other)", "mybot"),
+        ("MyBot+https://example.com/bot", "mybot"),
+        ("MyBot, me@example.com", "mybot"),
+        ("MyBot<me@example.com>", "mybot"),
+        ("MyBot|other", "mybot"),
+        ("MyBot: other", "mybot"),
+        ("MyBot.example", "*"),
         ("Mozilla/5.0 (compatible; MyBot/2.1; +https://example.com/bot)", "mybot"),
         ("Mozilla/5.0 (compatible;MyBot)", "mybot"),
         ("Mozilla/5.0 AppleWebKit/537.36 (KHTML, like Gecko; compatible; MyBot/1.0)", "mybot"),
@@ -125,3 +134,21 @@ def test_a_crawler_that_follows_a_library_in_its_header_is_tried_first(header, v
 def test_a_name_that_starts_like_a_library_is_still_one_name():
     rules = parse("User-agent: Spider\nAllow: /\nUser-agent: Java Spider\nAllow: /")
     assert rules.decide("Java Spider", "/").agent == "java spider"
+
+
+@pytest.mark.parametrize("dialect", Dialect)
+@pytest.mark.parametrize(
+    "agent",
+    [
+        "MyBot",
+        "MyBot/1.0",
+        "MyBot+https://example.com/bot",
+        "MyBot, me@example.com",
+        "MyBot me@example.com",
+        "Mozilla/5.0 (compatible; MyBot/2.1)",
+        ("Other", "MyBot"),
+    ],
+)
+def test_an_agent_finds_its_group_in_every_dialect(agent, dialect):
+    rules = parse("User-agent: MyBot\nDisallow: /", dialect=dialect)
+    assert not rules.can_fetch(agent_for(agent, dialect), "/")

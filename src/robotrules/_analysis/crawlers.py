@@ -12,7 +12,6 @@ from difflib import get_close_matches
 from typing import Final
 
 from .._matching import ANY, Agent, names_obeyed_by, require_agent
-from .._pickles import accept_older_pickles
 from .._ruleset import RuleSet, table_of
 from .._util import excerpt, shorten
 
@@ -119,9 +118,6 @@ class Crawler:
         if self.fallback:
             return (self.token, self.fallback)
         return (self.token,)
-
-
-accept_older_pickles(Crawler)
 
 
 def _read_table() -> tuple[Crawler, ...]:

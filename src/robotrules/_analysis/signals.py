@@ -8,7 +8,6 @@ from typing import Final
 from .._matching import END, Matcher, groups_of, normalise_patterns
 from .._model import Record
 from .._parsing import Kind
-from .._pickles import accept_older_pickles
 from .._ruleset import RuleSet, contents_of
 from .._util import escape_controls
 from .fields import parse_dictionary
@@ -46,9 +45,6 @@ class Statement:
     use: str | None
     allowed: bool | None
     agent: str | None = None
-
-
-accept_older_pickles(Statement)
 
 
 def answer_of(statements: Iterable[Statement], use: str) -> bool | None:

@@ -33,7 +33,7 @@ class Preferences:
     licenses: tuple[str, ...]
 
 
-class _Line(NamedTuple):
+class _SignalLine(NamedTuple):
     kind: Kind
     pattern: str
     statements: list[Statement]
@@ -51,7 +51,7 @@ class Terms:
         self._lines = []
         for kind, record in signal_records(rules, agent):
             pattern, statements = read_statements(kind, record)
-            self._lines.append(_Line(kind, pattern, statements or []))
+            self._lines.append(_SignalLine(kind, pattern, statements or []))
         self._positions = Index([line.pattern for line in self._lines], range(len(self._lines)))
 
         licenses = [r.value for kind, r in groups_of(agent).records() if kind is Kind.LICENSE]
@@ -87,7 +87,7 @@ class Terms:
             licenses=self._licenses,
         )
 
-    def _matching(self, url: str) -> list[_Line]:
+    def _matching(self, url: str) -> list[_SignalLine]:
         """Return the lines whose pattern matches, longest first."""
         path = self._path_of(url)
         if self._lines and self._dialect is Dialect.GOOGLE:
@@ -95,7 +95,7 @@ class Terms:
         lines = [self._lines[at] for at in self._positions.matching(path + END)]
         return sorted(lines, key=lambda line: -len(line.pattern))
 
-    def _usage(self, lines: list[_Line], url: str) -> Iterator[Statement]:
+    def _usage(self, lines: list[_SignalLine], url: str) -> Iterator[Statement]:
         """The longest Content-Usage line speaks for every label, even those it leaves out."""
         lines = [line for line in lines if line.kind is Kind.CONTENT_USAGE]
         if lines and self._bot.can_fetch(url):
@@ -117,7 +117,7 @@ class Terms:
             yield Statement(TRAINING_GROUP, "ai-training", "allow", cause.line, "train", True)
 
 
-def _signals(lines: list[_Line]) -> Iterator[Statement]:
+def _signals(lines: list[_SignalLine]) -> Iterator[Statement]:
     """For each label the longest Content-Signal line counts that has that label."""
     longest: dict[str, int] = {}
     for line in lines:

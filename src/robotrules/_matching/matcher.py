@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from .._model import (
     Decision,
-    Dialect,
     Group,
     Reason,
     Record,
@@ -25,8 +24,8 @@ from .._parsing import (
     read_delay,
     read_rate,
     read_window,
-    restore_group,
-    store_group,
+    restore_matcher,
+    store_matcher,
 )
 from .._util import excerpt
 from .groups import AgentGroups, GroupTable
@@ -117,8 +116,7 @@ class Matcher:
         return f"<Matcher for {excerpt(self._name, 60)}>"
 
     def __reduce__(self) -> tuple[object, ...]:
-        groups = [store_group(group) for group in self._groups]
-        return _restore, (2, self._table.dialect.value, self._name, groups)
+        return _restore, store_matcher(self._groups, self._table.dialect, self._name)
 
     def _match_without_index(self, path: str) -> list[int]:
         if self._table.grant_scan(path):
@@ -196,9 +194,7 @@ def _read_pace(records: Iterable[tuple[Kind, Record]]) -> _PaceRecords:
     return _PaceRecords(delay, tuple(filter(None, rates)), window)
 
 
-def _restore(version: int, *state: Any) -> Matcher:
+def _restore(*stored: Any) -> Matcher:
     """Stored pickles name this function, so it keeps its name and its module."""
-    if version != 2:
-        raise ValueError(f"cannot read a Matcher pickled in format {version}; upgrade robotrules")
-    dialect, name, groups = state
-    return Matcher(GroupTable(tuple(map(restore_group, groups)), Dialect(dialect)), name)
+    groups, dialect, name = restore_matcher(*stored)
+    return Matcher(GroupTable(groups, dialect), name)

@@ -2,7 +2,8 @@
 
 from .builder import BEFORE_ANY_AGENT, Contents, build
 from .pace import READERS, read_delay, read_rate, read_window
-from .packed import PackedGroup, PackedRules, records_with_kinds, restore_group, store_group
+from .packed import PackedGroup, PackedRules, records_with_kinds
+from .pickles import restore_matcher, restore_rule_set, store_matcher, store_rule_set
 from .syntax import (
     GOOGLE_MAX_LINE,
     MAX_BYTES,

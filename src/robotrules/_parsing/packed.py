@@ -8,7 +8,7 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
-from typing import Any, Final, NamedTuple
+from typing import Final, NamedTuple
 
 from .._model import Group, Record, Rule, SkippedLine, group_with_lazy_rules
 from .._util import decode, encode
@@ -102,34 +102,3 @@ def records_with_kinds(tokens: Iterable[Token]) -> list[tuple[Kind, Record]]:
 def _rule(allow: int, pattern: str, line: int) -> Rule:
     # An empty rule bars nothing, whatever its key.
     return Rule(bool(allow) or not pattern, pattern, line)
-
-
-# Pickle format 2 holds only built-in types, so that the classes above are free to change.
-
-
-def store_tokens(tokens: Iterable[Token]) -> list[tuple[int, str, str, str]]:
-    return [(line, kind.value, key, value) for line, kind, key, value in tokens]
-
-
-def restore_tokens(stored: Iterable[tuple[int, str, str, str]]) -> tuple[Token, ...]:
-    return tuple([(line, Kind(kind), key, value) for line, kind, key, value in stored])
-
-
-def store_skipped(skipped: PackedSkipped) -> tuple[object, ...]:
-    return skipped.texts, skipped.reasons, list(skipped.lines)
-
-
-def restore_skipped(stored: Sequence[Any]) -> PackedSkipped:
-    texts, reasons, lines = stored
-    return PackedSkipped(texts, reasons, array("i", lines))
-
-
-def store_group(group: PackedGroup) -> tuple[object, ...]:
-    rules = group.rules
-    records = store_tokens(group.records)
-    return group.agents, rules.patterns, rules.allows, rules.lines.tolist(), records
-
-
-def restore_group(stored: Sequence[Any]) -> PackedGroup:
-    agents, patterns, allows, lines, records = stored
-    return PackedGroup(agents, PackedRules(patterns, allows, lines), restore_tokens(records))

@@ -7,12 +7,8 @@ from typing import Generic, TypeVar
 
 Value = TypeVar("Value")
 
-# One lock serves all caches. A fork waits for it, so that no child inherits it locked.
-_lock = Lock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-    )
+_lock = Lock()  # serves all caches
+_first_cache = Lock()  # taken once, and never released
 
 
 class BoundedCache(Generic[Value]):
@@ -23,6 +19,11 @@ class BoundedCache(Generic[Value]):
     """
 
     def __init__(self, max_entries: int, max_bytes: int) -> None:
+        if _first_cache.acquire(blocking=False) and hasattr(os, "register_at_fork"):
+            # A fork waits for the lock, so that no child inherits it locked.
+            os.register_at_fork(
+                before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+            )
         self._max_entries = max_entries
         self._max_bytes = max_bytes
         self._values: OrderedDict[str, Value] = OrderedDict()
