@@ -25,9 +25,9 @@ def packed(request, tmp_path):
     return path, library
 
 
-def read(data):
+def read(data, *limit):
     with reading(io.BytesIO(data)) as file:
-        return "".join(file.lines()).encode()
+        return "".join(file.lines(*limit)).encode()
 
 
 def test_the_same_content_gives_the_same_bytes_under_any_name_at_any_time(packed, monkeypatch):
@@ -61,6 +61,18 @@ def test_a_cut_or_damaged_file_is_never_a_shorter_one(packed):
             read(damaged)
 
 
+def test_a_damaged_later_part_is_not_the_end(packed):
+    part = packed[1].compress(TEXT)
+    for later in (b"x" + part[1:], part[:20] + b"x" * 9 + part[29:], part[:3], part[:-1]):
+        with pytest.raises(ValueError, match="cannot read the input"):
+            read(part + later)
+
+
+@pytest.mark.parametrize("zeros", [4, 40_000])
+def test_the_padding_that_xz_allows_is_not_the_end(zeros):
+    assert read((lzma.compress(TEXT) + bytes(zeros)) * 2) == TEXT * 2
+
+
 def test_zstd_names_its_extra(monkeypatch):
     for name in ("backports.zstd", "compression.zstd"):
         monkeypatch.setitem(sys.modules, name, None)
@@ -68,11 +80,10 @@ def test_zstd_names_its_extra(monkeypatch):
         read(b"\x28\xb5\x2f\xfd")
 
 
-def test_a_line_past_the_limit_is_an_error(monkeypatch):
-    monkeypatch.setattr("robotrules._io.files.LONGEST_LINE", 10)
-    assert read(b"12345678\n") == b"12345678\n"
+def test_a_line_past_the_limit_is_an_error():
+    assert read(b"12345678\n", 10) == b"12345678\n"
     with pytest.raises(ValueError, match="a line of 10 characters or more"):
-        read(b"1234567890\n")
+        read(b"1234567890\n", 10)
 
 
 def test_a_failed_write_leaves_the_old_file(packed):

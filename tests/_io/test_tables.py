@@ -192,10 +192,44 @@ def test_a_list_is_not_read_far_ahead():
     assert (next(urls), stream.tell() < 20_000) == (YES, True)
 
 
-def test_a_table_of_which_nothing_was_judged_is_warned_of(caplog):
-    write("in.csv", ROWS)
-    copy("in.csv", "out.csv", column="id")
-    assert "no URL was judged: '1' is no URL" in caplog.text
+@pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet"])
+def test_filter_takes_a_column_by_its_name_only(ending):
+    write(f"in.{ending}", [{"id": "a.example/no", "license": YES}])
+    with pytest.raises(ValueError, match=r"\(--column\), out of: id, license; perhaps 'license'"):
+        copy(f"in.{ending}", "out.csv")
+    assert not Path("out.csv").exists()
+
+    write(f"in.{ending}", [{"license": YES, "page_url": NO}])
+    for column in (None, "pageurl"):
+        with pytest.raises(ValueError, match="perhaps 'page_url'"):
+            copy(f"in.{ending}", "out.csv", column=column)
+    assert copy(f"in.{ending}", "out.csv", column="PAGE_URL", report="r.json").blocked == 1
+    assert json.loads(Path("r.json").read_text())["settings"]["column"] == "page_url"
+
+
+def test_a_csv_of_bare_urls_needs_no_name():
+    Path("in.csv").write_text(f"{YES}\n{NO}\n")
+    copy("in.csv", "out.csv")
+    assert Path("out.csv").read_text() == f"{YES}\n"
+
+
+@pytest.mark.parametrize("ending", [*ENDINGS, "tsv", "txt"])
+def test_an_output_with_no_ending_keeps_the_format_of_the_input(ending):
+    plain = ending.removesuffix(".gz")
+    write("rows.jsonl", ROWS)
+    if ending == "parquet":
+        pytest.importorskip("pyarrow")
+    copy("rows.jsonl", f"in.{ending}")
+    for name in ("kept", "kept.gz", f"kept.{plain}"):
+        copy(f"in.{ending}", name)
+    assert Path("kept").read_bytes() == Path(f"kept.{plain}").read_bytes()
+    assert Path("kept").read_bytes() == gzip.decompress(Path("kept.gz").read_bytes())
+
+
+def test_no_column_is_looked_for_in_an_object_with_a_long_name():
+    """The name of each of its columns would repeat it: 25 GB for this line of 1 MB."""
+    write("in.jsonl", [{"a" * 500_000: dict.fromkeys(range(50_000), 0), "url": YES}])
+    assert copy("in.jsonl", "out.jsonl").allowed == 1
 
 
 def test_a_folder_of_tables_is_refused():
@@ -219,7 +253,7 @@ def test_short_rows_and_long_cells_under_the_usual_limit_of_csv():
 
 
 @pytest.mark.parametrize(
-    "above", ["sep=;\r\n", "\ufeffPages of May;\n;\n", "# exported\nURL;https://a.example/\n\n"]
+    "above", ["sep=;\r\n", "\ufeffPages of May;\n;\n", "# from https://a.example/\n\n"]
 )
 def test_what_stands_above_the_header_is_kept(above):
     Path("in.csv").write_bytes(f"{above}n;url\n1,5;{YES}\n2;{NO}\n".encode())
@@ -241,20 +275,22 @@ def test_what_stands_above_the_header_is_kept(above):
 )
 def test_rows_without_a_header_or_wider_than_it_can_be_annotated(text, row):
     Path("in.csv").write_text(text)
-    copy("in.csv", "out.csv")
+    (column,) = [name for name, value in row.items() if value.startswith(YES)]
+    copy("in.csv", "out.csv", column=column)
     assert Path("out.csv").read_text() == text
-    copy("in.csv", "out.csv", annotate=True)
+    copy("in.csv", "out.csv", column=column, annotate=True)
     (found,) = csv.DictReader(Path("out.csv").read_text().removeprefix("Pages\n").splitlines())
     assert list(found.items())[:-3] == [*row.items(), ("robots_allowed", "true")]
 
 
 @pytest.mark.parametrize("ending", ["jsonl", "parquet"])
-@pytest.mark.parametrize("column", ["meta.page.url", "META.page.URL", None])
+@pytest.mark.parametrize("column", ["meta.page.url", "META.page.URL"])
 def test_a_nested_column(ending, column):
     metas = [{"page": {"url": YES}}, {"page": {"url": NO}}, {"page": None}, None]
     rows = [{"text": "a", "meta": meta} for meta in metas]
     write(f"in.{ending}", rows)
     assert list(url_column(f"in.{ending}", column)) == [YES, NO, None, None]
+    assert list(url_column(f"in.{ending}")) == [YES, NO, None, None]
     assert copy(f"in.{ending}", f"out.{ending}", column=column).malformed == 2
     assert read(f"out.{ending}") == rows[:1]
     with pytest.raises(ValueError, match=r"no column 'meta.url'.* text, meta.*page\.url"):
@@ -454,13 +490,26 @@ def test_values_that_parquet_cannot_hold_are_an_error():
         ("text;link\n", f'"One; two; three\nURL\nfour";{NO}\n', f"y;{YES}\n"),
         ("link,text\n", "a.example/no,words\n,5\n", f"{YES},y\n"),
         ("link,kind\n", f"{NO},x\n\n{NO},x\n\n,address\n", f"{YES},y\n"),
-        ("", f"{NO}\nurl\n", f"{YES}\n"),
         ("", f"#1,{NO}\n#2,{NO}\n", f"#3,{YES}\n"),
         ("#,link\n", f"1,{NO}\n", f"2,{YES}\n"),
-        (f"Site,{NO}\nn,url,text\n", f"1,{NO},x\n", f"2,{YES},y\n"),
     ],
 )
 def test_no_row_is_taken_for_a_title_and_copied_unjudged(head, barred, kept):
     Path("in.csv").write_text(head + barred + kept)
-    copy("in.csv", "out.csv")
+    copy("in.csv", "out.csv", column="link" if head else "column_2")
     assert Path("out.csv").read_text() == head + kept
+
+
+@pytest.mark.parametrize("above", [f"{NO}\n", f"Site,{NO}\n\n"])
+def test_a_url_above_the_header_is_an_error(above):
+    Path("in.csv").write_text(f"{above}n,url,text\n1,{YES},x\n")
+    with pytest.raises(ValueError, match="a URL in line 1, above the header"):
+        copy("in.csv", "out.csv")
+
+
+@pytest.mark.parametrize(
+    "text", ["Pages,,\n,,\nPage,Title,n\n{},a,1", ",Sales,\nPage,a,b\n{},1,2", "May\n\nLink\n{}"]
+)
+def test_a_header_with_no_usual_name_is_found_below_a_title(text):
+    Path("in.csv").write_text(text.format(YES))
+    assert list(url_column("in.csv")) == [YES]

@@ -17,7 +17,7 @@ from manual import ROOT
 
 from robotrules import Dialect, parse
 from robotrules._answers import Response, key_of, save_record, updated_record
-from robotrules.bulk import Collected, Counts, Filter, Rejection, Verdict, _origins, filter_urls
+from robotrules.bulk import Counts, Filter, FilterVerdict, Rejection, _origins, filter_urls
 from robotrules.fetch import Policy, Robots
 from robotrules.store import Store
 from robotrules.usage import preferences
@@ -61,9 +61,9 @@ def folder(tmp_path):
 @pytest.mark.parametrize("form", [Path, str, Store, lambda path: dict(Store(path))])
 def test_a_store_is_used_whatever_its_age(store, form):
     urls = [f"https://{host}.example/shop/" for host in ("a", "none", "down", "other")]
-    counts = Counts()
-    assert list(filter_urls(urls, "MyBot", form(store), counts=counts)) == [urls[1]]
-    assert counts == Counts(allowed=1, blocked=1, missing=1, unreachable=1)
+    with Filter("MyBot", form(store)) as keep:
+        assert list(filter(keep, urls)) == [urls[1]]
+    assert keep.counts == Counts(allowed=1, blocked=1, missing=1, unreachable=1)
     assert list(filter_urls(urls, "MyBot", form(store), missing="keep")) == urls[1:]
     with pytest.raises(ValueError, match="unreachable"):
         list(filter_urls(urls, "MyBot", form(store), missing="error"))
@@ -91,7 +91,7 @@ def test_a_filter_explains_without_counting(store):
     assert [keep(A + "/"), keep(A + "/shop/"), keep(None), keep(float("nan"))] == [1, 0, 0, 0]
     assert keep.explain(A + "/") is None
     assert keep.explain(A + "/shop/") == Rejection(A + "/shop/", "blocked", 8, "Disallow: /shop/")
-    assert keep.verdict(A + "/shop/sale/") == Verdict(
+    assert keep.verdict(A + "/shop/sale/") == FilterVerdict(
         True, "allowed", 9, "Allow: /shop/sale/", None
     )
     assert keep.counts == Counts(allowed=1, blocked=1, malformed=2)
@@ -159,8 +159,16 @@ def test_a_refusal_to_another_crawler_counts_for_training():
     keep = Filter("MyBot", files, trainable=True, also="ai-training")
     line = "Content-Signal: ai-train=no"
     assert keep.explain(A) == Rejection(A, "untrainable", 2, line, "GPTBot")
-    assert Filter("MyBot", files, trainable=True)(A)
     assert Filter("MyBot", files, also="ai-training")(A)
+
+
+def test_trainable_asks_the_training_crawlers_unless_also_names_others():
+    files = {"a.example": NO_AI}
+    barred = Rejection(A, "blocked_also", 2, "Disallow: /", "GPTBot")
+    assert Filter("MyBot", files, trainable=True).explain(A) == barred
+    assert Filter("MyBot", files, trainable=True, also=[]).explain(A) == barred
+    assert Filter("MyBot", files, trainable=True, also="CCBot")(A)
+    assert Filter("MyBot", files, trainable=True, also="MyBot")(A)
 
 
 _LINES = [f"User-agent: {name}" for name in ("*", "MyBot", "GPTBot", "CCBot")] * 2 + [
@@ -232,10 +240,20 @@ _OPTIONS = [{}, {"missing": "keep"}, {"also": "GPTBot"}, {"trainable": True, "un
 @given(st.lists(_URLS | st.none(), max_size=40), st.sampled_from(_OPTIONS))
 def test_a_mask_is_the_same_as_a_call_for_each_url(urls, options):
     files = {"a.example": NO_AI, "a.exampl": "User-agent: *\nDisallow: /", "a": SHOP, "b": ""}
-    rejected = [], []
-    one, many = (Filter("a", files, on_reject=r.append, **options) for r in rejected)
+    one, many = (Filter("a", files, **options) for _ in range(2))
     assert many.mask(iter(urls)) == list(map(one, urls))
-    assert (many.counts, many.warnings(), rejected[1]) == (one.counts, one.warnings(), rejected[0])
+    assert (many.counts, many.warnings()) == (one.counts, one.warnings())
+
+
+def test_a_mask_takes_an_arrow_column():
+    pa = pytest.importorskip("pyarrow")
+    keep, urls = Filter("MyBot", {"a.example": SHOP}), [A, A + "/shop/", None]
+    plain = pa.array(urls)
+    for column in (plain, plain.dictionary_encode(), pa.chunked_array([urls[:1], urls[1:]])):
+        assert keep.mask(column) == [True, False, False]
+    for other in (pa.table({"url": urls}), pa.array([{"url": A}]), pa.array([A.encode()])):
+        with pytest.raises(TypeError):
+            keep.mask(other)
 
 
 def test_a_mask_reads_each_file_once_however_small_the_cache(monkeypatch):
@@ -297,12 +315,8 @@ def test_forked_processes_and_threads_share_a_zip(tmp_path):
             assert list(pool.map(_kept_by_inherited_filter, [urls] * 3)) == [[1, 0] * 200] * 3
 
 
-def test_stored_pickles_load(tmp_path):
-    samples = ROOT / "tests/samples"
-    counts, rejection = pickle.loads((samples / "bulk-0.1.0.pickle").read_bytes())
-    assert counts == Counts(1, 2, 3, 4, 5)
-    assert rejection == Rejection(A, "blocked", 2, "Disallow: /")
-    keep = pickle.loads((samples / "filter-1.pickle").read_bytes())
+def test_a_filter_of_format_1_loads():
+    keep = pickle.loads((ROOT / "tests/samples/filter-1.pickle").read_bytes())
     assert [keep(A + "/"), keep(A + "/g"), keep("https://b.example/")] == [True, False, True]
 
 
@@ -316,10 +330,10 @@ def test_a_filter_of_format_2_loads_and_a_later_one_says_so():
         keep.__setstate__(keep.__getstate__() | {"format": 3})
 
 
-def test_the_counts_of_0_2_0_load():
-    counts, collected = pickle.loads((ROOT / "tests/samples/bulk-0.2.0.pickle").read_bytes())
-    assert (counts, counts.total) == (Counts(1, 2, 3, 4, 5, 6, 7), 28)
-    assert collected == Collected(1, 2, 3, 4, 5, 6, 7, ["a.warc"])
+def test_a_filter_with_a_callback_loads_with_its_settings_and_says_what_it_lost(caplog):
+    keep = pickle.loads((ROOT / "tests/samples/filter-2-on-reject.pickle").read_bytes())
+    assert keep.mask([A, A + "/shop/"]) == [True, False]
+    assert "on_reject of a pickled Filter is not called" in caplog.text
 
 
 def test_a_copy_checks_a_store_for_damage_only_if_it_has_changed(store, monkeypatch):

@@ -2,7 +2,7 @@ import zipfile
 
 import pytest
 
-from robotrules.bulk import Counts, Rejection, filter_urls
+from robotrules.bulk import Counts, Filter, Rejection, filter_urls
 
 FILES = {
     "a.example": "User-agent: *\nDisallow: /no # not here\nContent-Signal: /art ai-train=no",
@@ -27,6 +27,7 @@ URLS = {
     "a.example/no": "malformed",
     "http://a.example/\x1b": "malformed",
     "http://a.example/" + "a" * 40_000: "malformed",
+    "http://a.example/caf\udce9": "malformed",
     None: "malformed",
 }
 
@@ -41,15 +42,16 @@ def store(request, tmp_path):
     return FILES if request.param == "mapping" else tmp_path / request.param
 
 
-def test_every_url_is_accounted_for_in_order(store):
-    counts, rejected = Counts(), []
-    kept = list(filter_urls(URLS, "MyBot", store, counts=counts, on_reject=rejected.append))
-    assert kept == [url for url, fate in URLS.items() if fate == "allowed"]
+def test_every_url_gets_one_reason(store):
+    keep = Filter("MyBot", store)
+    allowed = [url for url, fate in URLS.items() if fate == "allowed"]
+    assert list(filter_urls(URLS, "MyBot", store)) == list(filter(keep, URLS)) == allowed
+    rejected = list(filter(None, map(keep.explain, URLS)))
     assert [(r.url, r.reason) for r in rejected] == [
         item for item in URLS.items() if item[1] != "allowed"
     ]
     assert rejected[0] == Rejection("http://a.example/no", "blocked", 2, "Disallow: /no # not here")
-    assert counts == Counts(allowed=5, blocked=3, missing=2, malformed=6)
+    assert keep.counts == Counts(allowed=5, blocked=3, missing=2, malformed=7)
 
 
 @pytest.mark.parametrize("kind", ["missing", "malformed"])
@@ -68,11 +70,8 @@ def test_only_what_may_be_trained_on():
         "http://b.example/free",
         "http://bücher.example/",
     ]
-    rejected = []
-    assert (
-        list(filter_urls(urls, "a", FILES, trainable=True, on_reject=rejected.append)) == urls[1:]
-    )
-    assert [(r.reason, r.line) for r in rejected] == [("untrainable", 3)]
+    assert list(filter_urls(urls, "a", FILES, trainable=True)) == urls[1:]
+    assert Filter("a", FILES, trainable=True).verdict(urls[0])[1:3] == ("untrainable", 3)
     assert list(filter_urls(urls, "a", FILES, trainable=True, unstated="drop")) == [urls[2]]
 
 

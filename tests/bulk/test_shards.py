@@ -18,6 +18,7 @@ from robotrules.fetch import Policy
 
 NAMES = ["2024/a.jsonl", "2024/deep/b.jsonl.gz", "c.jsonl"]
 ALL = Counts(allowed=6, blocked=3, missing=3, malformed=3)
+ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 needs_fifo = pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
 
 
@@ -34,9 +35,7 @@ def write(path, data):
 
 
 def files_in(folder):
-    """All files, drafts included, but for the records of finished shards."""
     paths = [path for path in Path(folder).rglob("*") if path.is_file()]
-    paths = [path for path in paths if ".robotrules" not in path.parts]
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
@@ -55,14 +54,15 @@ def filtered(target="out", *, settings=None, **options):
 
 
 def recorded(target, **options):
-    return filtered(target, report=f"{target}/r.json", rejected=f"{target}/r.csv", **options)
+    return filtered(target, report=f"{target}/r.json", rejected=f"{target}.csv", **options)
 
 
 @pytest.mark.parametrize("jobs", [1, 2, 9])
 def test_shards_keep_their_names_and_their_rows_keep_their_bytes(jobs):
-    rejected, shown = [], []
-    keep = Filter("MyBot", "robots", on_reject=lambda rejection: rejected.append(rejection.url))
-    done = filter_shards(keep, "in", "out", jobs=jobs, progress=lambda *at: shown.append(at))
+    shown, keep = [], Filter("MyBot", "robots")
+    options = {"jobs": jobs, "rejected": "r.jsonl", "progress": lambda *at: shown.append(at)}
+    done = filter_shards(keep, "in", "out", **options)
+    rejected = list(url_column("r.jsonl"))
     assert (done, keep.counts) == (Filtered(ALL, shards=3, skipped=0), ALL)
     written = files_in("out")
     written[NAMES[1]] = gzip.decompress(written[NAMES[1]])
@@ -77,14 +77,15 @@ def test_workers_that_start_afresh_give_the_same():
     code = (
         "import multiprocessing; from robotrules.bulk import *\n"
         "multiprocessing.set_start_method('spawn')\n"
-        "keep = Filter('MyBot', 'robots', on_reject=lambda rejection: None)\n"
-        "filter_shards(keep, 'in', 'two', jobs=2, report='two/r.json', rejected='two/r.csv')"
+        "keep = Filter('MyBot', 'robots')\n"
+        "filter_shards(keep, 'in', 'two', jobs=2, report='two/r.json', rejected='two.csv')"
     )
     write("robots/b.example", "#".encode("utf-16"))
     errors = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True).stderr
     assert errors.count(b"UTF-16") == 1  # the parent's summary, and nothing from a worker
     recorded("one")
     assert files_in("two") == files_in("one")
+    assert Path("two.csv").read_text() == Path("one.csv").read_text()
 
 
 def test_a_second_run_writes_no_shard_and_counts_them_all():
@@ -103,7 +104,7 @@ def change_input_and_keep_its_size_and_date():
 
 
 def damage(pattern):
-    min(Path("out/.robotrules").glob(pattern)).write_bytes(b"x")
+    min(Path(".out.robotrules").glob(pattern)).write_bytes(b"x")
 
 
 @pytest.mark.parametrize(
@@ -113,7 +114,7 @@ def damage(pattern):
         (change_input_and_keep_its_size_and_date, 2),
         (lambda: os.remove("out/c.jsonl"), 2),
         (lambda: write("out/c.jsonl", b""), 2),
-        (lambda: damage("*.receipt"), 2),
+        (lambda: damage("*.done"), 2),
         (lambda: damage("*.log.gz"), 2),
         (lambda: write("robots/a.example", b"#"), 0),
         (lambda: write("robots/c.example", SHOP), 0),
@@ -125,6 +126,7 @@ def test_what_has_changed_is_filtered_again(change, skipped):
     assert recorded("out").skipped == skipped
     recorded("fresh")
     assert files_in("out") == files_in("fresh")
+    assert Path("out.csv").read_text() == Path("fresh.csv").read_text()
 
 
 @pytest.mark.parametrize(
@@ -139,7 +141,7 @@ def test_what_has_changed_is_filtered_again(change, skipped):
         {"settings": {"malformed": "keep"}},
         {"settings": {"other_scheme": True}},
         {"settings": {"trainable": True}},
-        {"column": "n"},
+        {"column": "URL"},
         {"annotate": True},
         {"rejected": "r.csv"},
         {"report": "r.json"},
@@ -190,14 +192,55 @@ def test_a_bad_shard_is_named_and_leaves_no_part_of_a_file(jobs, rows, error):
 def test_what_is_no_shard_is_left_out_and_named(caplog):
     for name in ("README.md", "_SUCCESS", "_temporary/0.jsonl", ".git/a.txt", "._c.jsonl"):
         write(f"in/{name}", b"\0")
-    write("out/old.jsonl", b"")
     assert recorded("out").shards == recorded("out").shards == 3
-    assert json.loads(Path("out/r.json").read_text())["warnings"][:2] == [
+    assert json.loads(Path("out/r.json").read_text())["warnings"][:1] == [
         "files in the input that are no shards were left out: "
         "3 (README.md, _SUCCESS, _temporary/0.jsonl)",
-        "tables in the output that come from no shard of the input: 1 (old.jsonl)",
     ]
     assert "README.md" in caplog.text
+
+
+def test_the_output_holds_the_shards_and_the_report_and_nothing_else(tmp_path):
+    write("out/.robotrules/1.log.gz", f"{A}/shop/".encode())  # as 0.3.0 left it
+    recorded("out")
+    written = files_in("out")
+    assert sorted(written) == [*NAMES, "r.json"]
+    for private in (b"/shop/", os.fsencode(tmp_path)):
+        assert not any(private in content for content in written.values())
+    assert json.loads(written["r.json"])["settings"]["column"] == "url"
+
+
+@pytest.mark.parametrize("name", ["old.jsonl", "2023/a.jsonl.gz", "_old/c.jsonl", "rejected.csv"])
+def test_a_table_in_the_output_that_comes_from_no_shard_is_refused(name):
+    write("out/README.md", b"A data card")
+    filtered(settings={"missing": "keep"})
+    write(f"out/{name}", b"")
+    before = files_in(".")
+    with pytest.raises(ValueError, match=rf"no shard of the input: 1 \({name}\)"):
+        filtered()
+    assert files_in(".") == before
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize("missing", ["drop", "keep"])
+def test_a_run_that_can_judge_no_row_replaces_nothing(jobs, missing):
+    recorded("out")
+    before = files_in(".")
+    with pytest.raises(ValueError, match="no URL was judged: nothing is stored for"):
+        recorded("out", jobs=jobs, settings={"robots": {"z.example": ""}, "missing": missing})
+    assert files_in(".") == before
+
+
+def test_one_judged_row_in_the_last_shard_is_enough():
+    write("in/z.txt", b"https://z.example/")
+    assert filtered(settings={"robots": {"z.example": ""}}).counts.allowed == 1
+
+
+def test_a_shard_may_end_in_zstd():
+    zstd = pytest.importorskip(ZSTD)
+    write("in/d.jsonl.zstd", zstd.compress(b"".join(rows_of("d")[:2])))
+    assert filtered().shards == 4
+    assert zstd.decompress(files_in("out")["d.jsonl.zstd"]) == rows_of("d")[0]
 
 
 def test_a_shard_without_any_url_is_named_though_the_others_were_judged():
@@ -227,11 +270,11 @@ def test_links_are_followed_and_none_is_passed_over():
         ({"target": "in"}, "overlaps with the input"),
         ({"target": "in/kept"}, "overlaps with the input"),
         ({"target": "."}, "overlaps with the input"),
-        ({"target": "robots/kept"}, "overlaps with the stored"),
+        ({"target": "robots/kept"}, "overlaps with the input .*robots"),
         ({"target": "kept.parquet"}, "the output must be one too"),
         ({"report": "in/report.json"}, "overlaps with the input"),
-        ({"rejected": "robots/a.example"}, "overlaps with the stored"),
-        ({"rejected": "out/c.jsonl"}, "the same file"),
+        ({"rejected": "robots/a.example"}, "would overwrite stored"),
+        ({"rejected": "out/r.csv"}, "would be published"),
         ({"rejected": "r.json", "report": "r.json"}, "the same file"),
         ({"report": "typo/r.json"}, "in a folder that exists"),
         ({"report": "out"}, "must be a file"),
@@ -246,11 +289,32 @@ def test_a_wrong_place_is_refused_before_anything_is_written(options, error):
     assert (files_in("."), sorted(os.listdir())) == (before, ["in", "robots"])
 
 
-def test_an_input_that_is_a_link_into_the_output_is_not_overwritten():
+@pytest.mark.parametrize(
+    ("link", "to", "options", "error"),
+    [
+        ("in/d.jsonl", "out/d.jsonl", {}, "overlaps with the input"),
+        ("in/more", "out", {}, "overlaps with the input"),
+        ("out/c.jsonl", "in/2024/a.jsonl", {}, "is a link"),
+        ("out/c.jsonl", "robots/a.example", {}, "is a link"),
+        ("out/2024", "more", {}, "in a linked folder"),
+        ("r.json", "in/c.jsonl", {"report": "r.json"}, "overlaps with the input"),
+        ("in/e.jsonl", "more/a.jsonl", {"report": "more/a.jsonl"}, "overlaps with the input"),
+    ],
+)
+def test_no_link_leads_to_an_input_being_overwritten(link, to, options, error):
     write("out/d.jsonl", rows_of("d")[1])
-    Path("in/d.jsonl").symlink_to("../out/d.jsonl")
-    with pytest.raises(ValueError, match="would overwrite the input"):
-        filtered()
+    write("more/a.jsonl", rows_of("a")[1])
+    Path(link).symlink_to(Path(to).absolute())
+    before = files_in(".")
+    with pytest.raises(ValueError, match=error):
+        filtered(**options)
+    assert files_in(".") == before
+
+
+def test_the_report_does_not_take_the_place_of_a_shard():
+    filtered()
+    with pytest.raises(ValueError, match="the same file"):
+        filtered(report="out/c.jsonl")
 
 
 def test_a_folder_without_shards_is_an_error():
@@ -283,7 +347,7 @@ def test_workers_end_with_the_command(sign, status):
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # as on a terminal
     )
-    wait_for(lambda: len(list(Path("out").rglob("*.receipt"))) == 3, process)
+    wait_for(lambda: len(list(Path(".out.robotrules").glob("*.done"))) == 3, process)
     if sign == "SIGINT":
         os.killpg(process.pid, signal.SIGINT)  # Ctrl-C reaches all of them
     else:
@@ -298,7 +362,7 @@ def test_a_worker_that_is_killed_gives_one_line():
     os.mkfifo("in/0.jsonl")
     argv = command("filter", "a", "--robots=robots", "--input=in", "--output=out", "--jobs=2")
     process = subprocess.Popen(argv, stderr=subprocess.PIPE, text=True)
-    wait_for(lambda: len(list(Path("out").rglob("*.receipt"))) == 3, process)
+    wait_for(lambda: len(list(Path(".out.robotrules").glob("*.done"))) == 3, process)
     psutil.Process(process.pid).children(recursive=True)[-1].kill()
     _, errors = process.communicate(timeout=60)
     assert (process.returncode, errors.count("\n"), "ended abruptly" in errors) == (2, 1, True)
@@ -307,9 +371,7 @@ def test_a_worker_that_is_killed_gives_one_line():
 @needs_fifo
 def test_from_archives_to_filtered_shards_in_two_commands_though_killed():
     pytest.importorskip("warcio")
-    zstd = pytest.importorskip(
-        "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
-    )
+    zstd = pytest.importorskip(ZSTD)
     no_ai = b"User-agent: GPTBot\nDisallow: /art/\nContent-Signal: /news/ ai-train=no\n"
     write("june.warc.gz", capture(A, month=6) + redirect("https://d.example", B, month=6))
     write("january.warc", capture(A, body=b"") + capture(B, body=no_ai) + capture(C, 404))
@@ -341,7 +403,7 @@ def test_from_archives_to_filtered_shards_in_two_commands_though_killed():
         line = (
             "filter MyBot --robots robots.db --input shards --column metadata.url --jobs 2 "
             "--also ai-training --trainable --other-scheme "
-            f"--output {folder} --report {folder}/report.json --rejected {folder}/rejected.csv.gz"
+            f"--output {folder} --report {folder}/report.json --rejected {folder}.csv.gz"
         )
         return command(*line.split())
 
@@ -354,7 +416,7 @@ def test_from_archives_to_filtered_shards_in_two_commands_though_killed():
     report = json.loads(whole["report.json"])
     assert (report["rows"], report["kept"], report["reasons"]["no_robots_txt"]) == (6000, 2400, 600)
     assert report["captures"]["rows_by_other_scheme"] == 1200
-    assert gzip.decompress(whole["rejected.csv.gz"]).count(b"\n") == 1 + 3600
+    assert gzip.decompress(Path("whole.csv.gz").read_bytes()).count(b"\n") == 1 + 3600
 
     # One shard comes down a pipe and stops short, so the kill finds it half written.
     slow = Path("shards/CC-0/2.jsonl.zst")
@@ -364,14 +426,15 @@ def test_from_archives_to_filtered_shards_in_two_commands_though_killed():
     process = subprocess.Popen(filter_to("killed"), stderr=subprocess.PIPE)
     with slow.open("wb", buffering=0) as pipe:
         pipe.write(data[: len(data) // 2])
-        wait_for(lambda: len(list(Path("killed").rglob("*.receipt"))) == 5, process)
+        wait_for(lambda: len(list(Path(".killed.robotrules").glob("*.done"))) == 5, process)
         wait_for(lambda: any(Path("killed/CC-0").glob(".*.tmp")), process)
         process.kill()
         process.communicate(timeout=60)  # the workers hold the pipe while they live
-    assert not {"CC-0/2.jsonl.zst", "report.json", "rejected.csv.gz"} & set(files_in("killed"))
+    assert not {"CC-0/2.jsonl.zst", "report.json"} & set(files_in("killed"))
 
     slow.unlink()
     slow.write_bytes(data)
     again = subprocess.run(filter_to("killed"), check=True, capture_output=True, text=True)
     assert "skipped 5 of 6 shards" in again.stderr
     assert files_in("killed") == whole
+    assert Path("killed.csv.gz").read_bytes() == Path("whole.csv.gz").read_bytes()

@@ -33,7 +33,7 @@ URLS += ["https://new.example", "junk"]
 
 
 def lines(urls):
-    return io.BytesIO("\n".join(urls).encode())
+    return io.BytesIO("\n".join(urls).encode(errors="surrogateescape"))
 
 
 def report_of(folder, urls=URLS, **settings):
@@ -46,10 +46,12 @@ def test_each_table_has_its_own_counts_and_warnings(tmp_path, caplog):
     keep = Filter("MyBot", STORE)
     first = filter_table(keep, lines([A, f"{A}/shop/"]), tmp_path / "1.txt")
     assert not caplog.text
-    second = filter_table(keep, lines(["junk"]), tmp_path / "2.txt")
-    assert (first, second) == (Counts(allowed=1, blocked=1), Counts(malformed=1))
-    assert (keep.counts, keep.warnings()) == (Counts(allowed=1, blocked=1, malformed=1), [])
-    assert "no URL was judged: 'junk'" in caplog.text
+    second = filter_table(keep, lines([A, f"{A}/caf\udce9"]), tmp_path / "2.txt")
+    assert (first, second) == (Counts(allowed=1, blocked=1), Counts(allowed=1, malformed=1))
+    assert keep.counts == Counts(allowed=2, blocked=1, malformed=1)
+    assert "are not UTF-8" in caplog.text
+    with pytest.raises(ValueError, match="no URL was judged: 'junk'"):
+        filter_table(keep, lines(["junk"]), tmp_path / "3.txt")
 
 
 def test_the_report(tmp_path):
@@ -98,7 +100,7 @@ def test_the_report_of_plain_files_has_no_dates_and_no_path(tmp_path):
     assert (json.loads(text)["captures"]["latest"], str(tmp_path) in text) == (None, False)
 
 
-@given(st.lists(st.sampled_from(URLS), min_size=1, max_size=30), st.integers(1, 5))
+@given(st.lists(st.sampled_from(URLS), max_size=30).map(lambda urls: [*urls, A]), st.integers(1, 5))
 def test_the_top_hosts_are_exact_however_the_rows_are_batched(tmp_path_factory, urls, size):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("robotrules.bulk._tables._PRINTED_ROWS", size)
@@ -126,23 +128,23 @@ JSONL = "".join(json.dumps(row) + "\n" for row in ROWS)
 
 
 @pytest.mark.parametrize(
-    ("name", "json_lines", "expected"),
+    ("name", "form", "expected"),
     [
-        ("r.csv.gz", False, CSV),
-        ("r.csv", True, CSV),
-        ("r.txt", False, CSV),
-        ("r.jsonl.gz", False, JSONL),
-        ("r.txt", True, JSONL),
-        ("r.parquet", True, ROWS),
+        ("r.csv.gz", "text", CSV),
+        ("r.csv", "json", CSV),
+        ("r.txt", "text", CSV),
+        ("r.jsonl.gz", "text", JSONL),
+        ("r.txt", "json", JSONL),
+        ("r.parquet", "json", ROWS),
     ],
 )
-def test_the_name_gives_the_format_of_the_rejected_urls(tmp_path, name, json_lines, expected):
+def test_the_name_gives_the_format_of_the_rejected_urls(tmp_path, name, form, expected):
     path = tmp_path / name
     if path.suffix == ".parquet":
         parquet = pytest.importorskip("pyarrow.parquet")
     keep = Filter("MyBot", STORE, also="GPTBot")
     source = lines([A, f"{A}/g", "=1"])
-    filter_table(keep, source, io.StringIO(), rejected=path, json_lines=json_lines)
+    filter_table(keep, source, io.StringIO(), rejected=path, format=form)
     if path.suffix == ".parquet":
         assert parquet.read_table(path).to_pylist() == expected
     elif path.suffix == ".gz":
@@ -164,3 +166,10 @@ def test_a_terminal_sees_each_url_of_a_pipe_before_the_next_is_read():
     terminal, seen, arriving = Terminal(), [], iter([f"{A}/\n".encode()] * 3)
     filter_table(Filter("MyBot", STORE), Pipe(), terminal)
     assert seen[:4] == [0, 1, 2, 3]
+
+
+def test_the_urls_of_a_sitemap_are_printed_up_to_its_fault():
+    body = f"<urlset><url><loc>{A}/</loc></url><url><loc>{A}/?a&b</loc></url></urlset>"
+    with pytest.raises(ValueError, match="well-formed"):
+        filter_table(Filter("MyBot", STORE), io.BytesIO(body.encode()), printed := io.StringIO())
+    assert printed.getvalue() == f"{A}/\n"

@@ -40,7 +40,9 @@ def test_filter(run):
     Path("robots").mkdir()
     Path("robots/a.example").write_text(SHOP)
     stdin = b"http://a.example/\xe2\x80\x8c\r\nhttp://a.example/shop/\n=1+1\nhttp://b.example/\n"
-    stdin += b"http://a.example/" + b"a" * 99_000 + b"\nhttp://a.example/\xe9##[x]"
+    stdin += (
+        b"http://a.example/" + b"a" * 99_000 + b"\nhttp://a.example/##[x]\nhttp://a.example/\xe9"
+    )
     assert run(
         "filter",
         "a",
@@ -53,10 +55,10 @@ def test_filter(run):
         stdin=stdin,
     ) == (
         0,
-        "http://a.example/\u200c\nhttp://b.example/\nhttp://a.example/%E9#%23[x]\n",
-        "robotrules: warning: some URLs, such as 'http://a.example/\\xe9#\\x23[x]', are not UTF-8 "
-        "and may have missed their rules; save the input as UTF-8\n"
-        "6 URLs: 2 allowed, 1 blocked, 1 with no stored robots.txt (kept), 2 malformed (dropped)\n",
+        "http://a.example/\u200c\nhttp://b.example/\nhttp://a.example/#%23[x]\n",
+        "robotrules: warning: some URLs are not UTF-8 and count as malformed; "
+        "save the input as UTF-8\n"
+        "7 URLs: 2 allowed, 1 blocked, 1 with no stored robots.txt (kept), 3 malformed (dropped)\n",
     )
     assert Path("no.csv").read_text().splitlines()[:3] == [
         "url,reason,line,text",
@@ -114,8 +116,8 @@ def test_jobs_says_that_it_does_nothing_for_one_table(filter_):
 @pytest.mark.parametrize(
     ("line", "error"),
     [
-        ("--robots other.db", "give --robots once"),
-        ("--input in/1.txt --input in/2.txt", "give --input once"),
+        ("--robots other.db", "only once"),
+        ("--input in/1.txt --input in/2.txt", "only once"),
         ("--input in", "--output must name one too"),
         ("--input in/1.txt --output in", "is a folder"),
         ("--input in/1.txt --output new/", "is a folder"),
@@ -144,10 +146,10 @@ def test_a_known_crawler_obeys_its_fallback_and_the_command_says_so(run, store, 
     assert "on some sites, Applebot has no group, so it obeys its documented fallback" in err
 
 
-def test_trainable_points_to_also(run, store):
-    argv = ["filter", "MyBot", "--robots", store, "--trainable"]
-    assert "add --also ai-training" in run(*argv, stdin=A.encode())[2]
-    assert run(*argv, "--also", "ai-training", stdin=f"{A}\nhttps://down.example".encode()) == (
+@pytest.mark.parametrize("also", [[], ["--also", "ai-training"]])
+def test_trainable_drops_a_site_that_bars_training_crawlers(run, store, also):
+    argv = ["filter", "MyBot", "--robots", store, "--trainable", *also]
+    assert run(*argv, stdin=f"{A}\nhttps://down.example".encode()) == (
         0,
         "",
         "2 URLs: 0 allowed, 0 blocked, 1 blocked for ai-training, 0 not for training, "
@@ -159,16 +161,27 @@ def test_trainable_points_to_also(run, store):
 @pytest.mark.parametrize(
     ("stdin", "cause"),
     [
-        (b"", "the input holds none"),
         (b"id,url\n1,a.example", "--column names their column"),
         (b"a.example/page", "must start with http"),
         (b"junk\nhttp://www.a.example/\nhttp://b.example", "stored for http://www.a.example;"),
         (b"https://down.example/", "the sites were unreachable"),
     ],
 )
-def test_a_run_that_judged_nothing_names_the_likely_cause(run, store, stdin, cause):
-    status, out, err = run("filter", "MyBot", "--robots", store, stdin=stdin)
-    assert (status, out, "no URL was judged" in err, cause in err) == (0, "", True, True)
+@pytest.mark.parametrize("flags", ["", "--missing keep --malformed keep", "--annotate"])
+def test_a_run_that_judged_nothing_fails_and_names_the_cause(run, store, stdin, cause, flags):
+    outputs = {"--output": "kept.csv", "--rejected": "no.csv", "--report": "report.json"}
+    for name in outputs.values():
+        Path(name).write_text("old")
+    argv = ["filter", "MyBot", "--robots", store, *flags.split()]
+    status, _, err = run(*argv, *map("=".join, outputs.items()), stdin=stdin)
+    assert (status, err.count("\n"), "no URL was judged" in err, cause in err) == (2, 1, True, True)
+    assert [Path(name).read_text() for name in outputs.values()] == ["old"] * 3
+    assert run(*argv, stdin=stdin)[0] == 2
+
+
+def test_an_input_without_rows_gets_a_warning(run, store):
+    status, out, err = run("filter", "MyBot", "--robots", store, stdin=b"")
+    assert (status, out, "the input holds none" in err) == (0, "", True)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
@@ -185,7 +198,7 @@ def test_an_over_long_line_is_kept_whole(run, store):
 
 
 def test_a_line_past_the_limit_is_an_error(run, store, monkeypatch):
-    monkeypatch.setattr("robotrules._io.files.LONGEST_LINE", 1000)
+    monkeypatch.setattr("robotrules._io.files.Input.lines.__defaults__", (1000,))
     status, out, err = run("filter", "MyBot", "--robots", store, stdin=A.encode() + b"/" * 1000)
     assert (status, out, "a line of 1,000 characters" in err) == (2, "", True)
 
@@ -216,7 +229,7 @@ def test_a_failed_run_leaves_its_outputs_as_they_were(run, store):
     argv = ["--output", "out/kept.csv", "--rejected", "out/no.csv", "--malformed", "error"]
     assert run("filter", "a", "--robots", store, *argv, stdin=f"{A}\njunk".encode())[0] == 2
     assert [path.read_text() for path in Path("out").iterdir()] == ["old", "old"]
-    assert "same file" in run("filter", "a", "--robots", store, *argv, "--rejected", argv[1])[2]
+    assert "same file" in run("filter", "a", "--robots", store, *argv[:2], "--rejected", argv[1])[2]
 
 
 def test_annotations_go_to_standard_output_without_a_table(run, store):
@@ -247,10 +260,9 @@ def test_closed_streams_give_no_traceback(shell, store, ending, status, shown):
     assert (result.returncode, result.stdout) == (status, shown)
 
 
-def test_a_list_in_another_encoding_gets_a_warning(run, tmp_path):
-    (tmp_path / "robots").mkdir()
-    (tmp_path / "robots/a.example").write_text("User-agent: *\nDisallow: /café", "utf-8")
-    for encoding, warned in [("cp1252", True), ("utf-8", False)]:
-        (tmp_path / "in.txt").write_text(f"{A}/café\n", encoding)
-        _, _, errors = run("filter", "a", "--robots", "robots", "--input=in.txt", "--output=o.txt")
-        assert ("caf\\xe9', are not UTF-8" in errors) is warned
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+def test_a_url_in_another_encoding_does_not_slip_past_its_rule(run, encoding):
+    Path("robots").mkdir()
+    Path("robots/a.example").write_text("User-agent: *\nDisallow: /café", "utf-8")
+    _, out, err = run("filter", "a", "--robots", "robots", stdin=f"{A}\n{A}/café".encode(encoding))
+    assert (out, "are not UTF-8" in err) == (f"{A}\n", encoding == "cp1252")

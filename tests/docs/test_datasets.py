@@ -13,7 +13,7 @@ from servers import moved, reply
 from warcs import A, B, capture
 
 from robotrules import parse
-from robotrules.bulk import Filter, collect, filter_shards, host_of, import_warc
+from robotrules.bulk import Filter, collect, host_of, import_warc
 from robotrules.fetch import Robots
 
 pa = pytest.importorskip("pyarrow")
@@ -119,11 +119,8 @@ def test_two_commands_filter_a_folder_and_one_call_does_the_same(documents, shel
 def test_datatrove(documents):
     pytest.importorskip("datatrove.pipeline.filters")
     import_warc("robots.db", list(Path("crawls").iterdir()))
-    # The recipe reads a folder that `filter` wrote, with its hidden files.
-    keep_all = Filter("MyBot", {}, missing="keep", malformed="keep")
-    filter_shards(keep_all, "shards", "copy", column="metadata.url")
     (recipe,) = [block for block in blocks(PAGE, "python") if "datatrove" in block]
-    main = "if __name__ == '__main__': filter_documents('copy', 'kept', 'robots.db', 'logs')"
+    main = "if __name__ == '__main__': filter_documents('shards', 'kept', 'robots.db', 'logs')"
     Path("recipe.py").write_text(recipe + main)
     subprocess.run([sys.executable, "recipe.py"], check=True, capture_output=True)
 

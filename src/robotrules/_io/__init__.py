@@ -6,6 +6,7 @@ from .files import (
     Input,
     Source,
     compression_of,
+    files_in,
     is_same_file,
     name_of,
     reading,

@@ -6,7 +6,7 @@ import secrets
 import shutil
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
@@ -27,6 +27,7 @@ COMPRESSIONS: Final = {
     ".bz2": tuple(b"BZh%d" % level for level in range(1, 10)),
     ".xz": (b"\xfd7zXZ\0",),
 }
+COMPRESSIONS[".zstd"] = COMPRESSIONS[".zst"]
 _WORKBOOK_STARTS: Final = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _BUFFER: Final = 8192
 
@@ -50,7 +51,7 @@ class Input:
         self.stream = io.BufferedReader(_Borrowed(self._file, self.name), _BUFFER)
         self._ending = compression_of(self.stream.peek())
         if self._ending:
-            unpacked, damage = _open_packed(self._ending, self.stream, "rb")
+            unpacked, damage = _unpacker(self._ending, self.stream)
             self.stream = io.BufferedReader(_Borrowed(unpacked, self.name, damage), _BUFFER)
 
     @property
@@ -74,17 +75,17 @@ class Input:
             return self._file.tell() / os.fstat(self._file.fileno()).st_size
         return None
 
-    def lines(self) -> Iterator[str]:
-        """Yield each line of UTF-8 whole, with its end, and the first with its byte-order mark."""
+    def lines(self, limit: int = LONGEST_LINE) -> Iterator[str]:
+        """Yield each line of UTF-8 as it is written. One of `limit` characters is an error."""
         start = self.stream.peek()
         if is_utf16(start):
             raise ValueError(f"{self.name} is UTF-16; save it as UTF-8")
         if start.startswith(_WORKBOOK_STARTS):
             raise ValueError(f"{self.name} is a workbook or a zip; save it as CSV, or unpack it")
         text = io.TextIOWrapper(self.stream, "utf-8", "surrogateescape", newline="")
-        while line := text.readline(LONGEST_LINE):
-            if len(line) == LONGEST_LINE:
-                raise ValueError(f"{self.name} has a line of {LONGEST_LINE:,} characters or more")
+        while line := text.readline(limit):
+            if len(line) == limit:
+                raise ValueError(f"{self.name} has a line of {limit:,} characters or more")
             yield line
 
 
@@ -109,6 +110,31 @@ class _Borrowed(io.RawIOBase):
         return len(data)
 
 
+class _Concatenated:
+    """Unpacks bzip2 or xz streams that follow each other, with `padding` bytes between them.
+
+    `bz2.open` and `lzma.open` take a later stream whose start is damaged for the file's end.
+    """
+
+    def __init__(self, file: Any, new: Callable[[], Any], padding: bytes) -> None:
+        self._file, self._new, self._padding = file, new, padding
+        self._decompressor = new()
+
+    def read(self, size: int) -> bytes:
+        while True:
+            data = b""
+            if self._decompressor.eof:
+                data = self._decompressor.unused_data
+                while not (data := data.lstrip(self._padding)):
+                    if not (data := self._file.read1()):
+                        return b""
+                self._decompressor = self._new()
+            elif self._decompressor.needs_input and not (data := self._file.read1()):
+                raise EOFError("the compressed data is cut short")
+            if unpacked := self._decompressor.decompress(data, size):
+                return bytes(unpacked)
+
+
 @contextmanager
 def reading(source: Source) -> Iterator[Input]:
     """Open a path or a binary stream. A stream stays open afterwards."""
@@ -130,8 +156,7 @@ def writing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     with ExitStack() as stack:
         file = stack.enter_context(replacing(path))
         if ending in COMPRESSIONS:
-            packed, _ = _open_packed(ending, file, "wb")
-            file = stack.enter_context(packed)
+            file = stack.enter_context(_packer(ending, file))
             file.write(b"")  # else an empty .zst would have no frame, and be no valid file
         yield file
 
@@ -163,24 +188,28 @@ def zstd() -> Any:
         raise ImportError(needs_extra("Zstandard (.zst)", "zstd")) from None
 
 
-def _open_packed(ending: str, file: Any, mode: str) -> tuple[Any, tuple[type[Exception], ...]]:
-    """Return a compressed stream over a file, and the errors that damage to it raises."""
+def _unpacker(ending: str, file: Any) -> tuple[Any, tuple[type[Exception], ...]]:
+    """Return the unpacked stream of a file, and the errors that damage to it raises."""
     if ending == ".gz":
-        # With no name and no time in the header, the output depends on the content alone.
-        packed = import_module("gzip").GzipFile("", mode, compresslevel=6, fileobj=file, mtime=0)
-        return packed, (EOFError, OSError, zlib.error)
-    if ending == ".zst":
-        library = zstd()
-        if mode == "wb":  # the zstd program adds a checksum by default, but the library does not
-            options = {library.CompressionParameter.checksum_flag: 1}
-        else:  # large datasets are packed with --long=31, which the library would refuse
-            window = library.DecompressionParameter.window_log_max
-            options = {window: window.bounds()[1]}
-        return library.open(file, mode, options=options), (EOFError, library.ZstdError)
+        return import_module("gzip").open(file), (EOFError, OSError, zlib.error)
+    if ending == ".bz2":
+        return _Concatenated(file, import_module("bz2").BZ2Decompressor, b""), (EOFError, OSError)
     if ending == ".xz":
         lzma = import_module("lzma")
-        return lzma.open(file, mode), (EOFError, lzma.LZMAError)
-    return import_module("bz2").open(file, mode), (EOFError, OSError)
+        return _Concatenated(file, lzma.LZMADecompressor, b"\0"), (EOFError, lzma.LZMAError)
+    # Large datasets are packed with --long=31, which the library refuses by default.
+    window = zstd().DecompressionParameter.window_log_max
+    return zstd().open(file, options={window: window.bounds()[1]}), (EOFError, zstd().ZstdError)
+
+
+def _packer(ending: str, file: IO[bytes]) -> Any:
+    if ending == ".gz":
+        # With no name and no time in the header, the output depends on the content alone.
+        return import_module("gzip").GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0)
+    if ending in (".bz2", ".xz"):
+        return import_module({".bz2": "bz2", ".xz": "lzma"}[ending]).open(file, "wb")
+    # The zstd program adds a checksum by default, but the library does not.
+    return zstd().open(file, "wb", options={zstd().CompressionParameter.checksum_flag: 1})
 
 
 @contextmanager
@@ -191,7 +220,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
         with open(path, "wb") as device:  # a pipe or /dev/stderr cannot be replaced
             yield device
         return
-    target = Path(path).resolve()
+    target = Path(os.path.realpath(path))
     draft = target.with_name(DRAFTS.replace("*", secrets.token_hex(6)))
     try:
         file = draft.open("xb")
@@ -227,3 +256,18 @@ def is_same_file(path: str | os.PathLike[str], other: Source) -> bool:
             return os.path.samefile(path, other)
         return os.path.samestat(os.stat(path), os.fstat(other.fileno()))
     return False
+
+
+def files_in(folder: Path, above: tuple[Path, ...] = ()) -> list[str]:
+    """Return the sorted relative names of all files but the hidden ones. Links are followed."""
+    if folder.resolve() in above:
+        raise ValueError(f"{name_of(folder)} is a link to a folder that holds it")
+    names = []
+    for path in folder.iterdir():
+        if path.name.startswith("."):
+            continue
+        if path.is_dir():
+            names += [f"{path.name}/{name}" for name in files_in(path, (*above, folder.resolve()))]
+        else:
+            names.append(path.name)
+    return sorted(names)

@@ -4,7 +4,7 @@ from ._archives import import_stores, import_warc
 from ._collect import CONCURRENCY as CONCURRENCY
 from ._collect import collect
 from ._filter import Filter, filter_urls, host_of
-from ._results import Collected, Counts, Filtered, Rejection, Verdict
+from ._results import Collected, Counts, Filtered, FilterVerdict, Rejection
 from ._shards import filter_shards, url_column
 
 # A name imported as itself is for the other packages of robotrules, and is not public.
@@ -19,9 +19,9 @@ __all__ = [
     "Collected",
     "Counts",
     "Filter",
+    "FilterVerdict",
     "Filtered",
     "Rejection",
-    "Verdict",
     "collect",
     "filter_shards",
     "filter_table",

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from functools import cached_property
 from typing import Any, Final, Literal, Self
@@ -13,12 +13,10 @@ from .._matching import Agent, refuse_one_url, require_agent
 from .._model import Dialect
 from .._store import Store, is_server, store_name
 from .._util import BoundedCache, excerpt
-from ._accounts import Totals, Wanted, judge
+from ._batches import Options, Totals, judge
 from ._origins import ALLOWED, Action, Origins, Settings
-from ._results import Counts, Rejection, Verdict
+from ._results import Counts, FilterVerdict, Rejection
 from ._sites import StoredFiles
-
-OnReject = Callable[[Rejection], object]
 
 _PICKLE_FORMAT: Final = 2
 
@@ -46,11 +44,10 @@ class Filter:
     malformed: the same, for a value that is no URL.
     other_scheme: whether a host's https answer stands in where nothing is stored for its
         http, and the other way round.
-    trainable: whether to drop what the agent, or one of `also`, must not train on.
+    trainable: whether to drop what the agent, or one of `also`, must not train on. Without
+        `also`, it means `also="ai-training"` too.
     unstated: with `trainable`, "drop" keeps only what has an explicit yes for the agent.
     also: tokens, or purposes such as "ai-training", whose permission is needed as well.
-    on_reject: called with the `Rejection` of each URL that is dropped.
-    counts: a `Counts` to add to. It is `Filter.counts`; a pickled copy has its own.
     """
 
     def __init__(
@@ -66,8 +63,6 @@ class Filter:
         trainable: bool = False,
         unstated: Literal["keep", "drop"] = "keep",
         also: str | Iterable[str] = (),
-        on_reject: OnReject | None = None,
-        counts: Counts | None = None,
     ) -> None:
         require_agent(agent)
         if crawlers.stands_for_several(agent):
@@ -83,7 +78,7 @@ class Filter:
             raise ValueError("dropping what is unstated only applies together with trainable")
         self._settings = Settings(
             agent=agent,
-            also=_tokens_for(also),
+            also=_tokens_for(also) or _tokens_for("ai-training" if trainable else ()),
             policy=_policy_for(policy, dialect),
             trainable=trainable,
             unstated=unstated,
@@ -94,68 +89,49 @@ class Filter:
         self._robots = _address_of(robots)
         self._origins = Origins(self._robots, self._settings)
         self._stamp = self._origins.stamp
-        self._on_reject = on_reject
-        self._totals = Totals(counts or Counts())
+        self._totals = Totals()
         self._shares_origins = False
 
     def __call__(self, url: str) -> bool:
         """Tell whether to keep `url`, and count it."""
         origin = self._origins.find(url)
         unmet = origin.first_unmet(url)
-        self._totals.notice(origin, url)
+        self._totals.notice(origin)
         if unmet is ALLOWED:
             self._totals.counts.allowed += 1
             return True
         self._totals.count(unmet.reason, 1, url)
-        kept = self._settings.keeps(unmet.reason, url)
-        if self._on_reject and not kept:
-            self._on_reject(Rejection(url, *origin.verdict(url, unmet, kept)[1:]))
-        return kept
+        return self._settings.keeps(unmet.reason, url)
 
     def mask(self, urls: Iterable[str]) -> list[bool]:
-        """Tell for each of `urls` whether to keep it, and count them.
+        """Tell for each of `urls` whether to keep it, and count them. It may be an Arrow column.
 
         This is faster than a call for each: in any order, one site's URLs are judged together.
         """
         refuse_one_url(urls)
         if isinstance(urls, Mapping) or hasattr(urls, "columns"):
             raise TypeError("mask takes the column of URLs, not the whole table")
-        judged = judge(self._origins, list(urls), Wanted(rejections=bool(self._on_reject)))
-        self._totals.add(judged.account.totals)
-        if self._on_reject:
-            for rejection in judged.account.rejections:
-                self._on_reject(rejection)
-        return judged.kept
+        column = urls.to_pylist() if hasattr(urls, "to_pylist") else list(urls)
+        kept, _, summary = judge(self._origins, column, Options())
+        self._totals.add(summary.totals)
+        return kept
 
     def explain(self, url: str) -> Rejection | None:
         """Return why `url` is dropped, or None if it is kept. This counts nothing."""
         verdict = self.verdict(url)
-        if verdict.kept:
-            return None
-        return Rejection(url, verdict.reason, verdict.line, verdict.text, verdict.agent)
+        return None if verdict.kept else Rejection(url, *verdict[1:])
 
-    def verdict(self, url: str) -> Verdict:
+    def verdict(self, url: str) -> FilterVerdict:
         """Return what becomes of `url` and why, also if it is kept. This counts nothing."""
         origin = self._origins.find(url)
         unmet = origin.first_unmet(url)
-        self._totals.notice(origin, url)
+        self._totals.notice(origin)
         return origin.verdict(url, unmet, self._settings.keeps(unmet.reason, url))
 
     @property
     def counts(self) -> Counts:
-        """What became of the URLs so far. Assign a new `Counts` to start again."""
+        """What became of the URLs so far."""
         return self._totals.counts
-
-    @counts.setter
-    def counts(self, counts: Counts) -> None:
-        self._totals.counts = counts
-
-    @property
-    def path(self) -> str | None:
-        """Where the stored files are, if they are on disk."""
-        if isinstance(self._robots, str) and not is_server(self._robots):
-            return self._robots
-        return None
 
     @property
     def faulty_files(self) -> dict[str, str]:
@@ -190,7 +166,7 @@ class Filter:
             "robots": self._robots,
             "stamp": self._stamp,
             "settings": asdict(self._settings),
-            "on_reject": self._on_reject,
+            "on_reject": None,  # the format has this key
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -198,10 +174,11 @@ class Filter:
         self._robots = state["robots"]
         self._stamp = state["stamp"]
         if state["format"] == 1:
-            self._stamp += " unchecked"  # its maker did not look for damage, so this copy must
-        self._on_reject = state["on_reject"]
+            self._stamp += " unchecked"  # so that this copy looks for damage in the store
+        if state["on_reject"]:
+            logger.warning("the on_reject of a pickled Filter is not called; use Filter.explain")
         self._totals = Totals()
-        self._shares_origins = bool(self.path)
+        self._shares_origins = isinstance(self._robots, str) and not is_server(self._robots)
 
     @cached_property
     def _origins(self) -> Origins:
@@ -214,53 +191,22 @@ class Filter:
         return origins
 
 
-def parts_of(keep: Filter) -> tuple[Origins, Totals, OnReject | None]:
+def parts_of(keep: Filter) -> tuple[Origins, Totals]:
     """Return what `filter_table` and `filter_shards` need of a filter."""
     if not isinstance(keep, Filter):
         raise TypeError(f"keep must be a Filter, not {type(keep).__name__}")
-    return keep._origins, keep._totals, keep._on_reject
+    return keep._origins, keep._totals
 
 
 def filter_urls(
-    urls: Iterable[str],
-    agent: Agent,
-    robots: StoredFiles,
-    *,
-    policy: Policy | None = None,
-    dialect: Dialect | None = None,
-    missing: Action = "drop",
-    malformed: Action = "drop",
-    other_scheme: bool = False,
-    trainable: bool = False,
-    unstated: Literal["keep", "drop"] = "keep",
-    also: str | Iterable[str] = (),
-    on_reject: OnReject | None = None,
-    counts: Counts | None = None,
+    urls: Iterable[str], agent: Agent, robots: StoredFiles, **options: Any
 ) -> Iterator[str]:
-    """Yield those of `urls` that a `Filter` keeps, in order.
+    """Yield those of `urls` that `Filter(agent, robots, **options)` keeps, in order.
 
-    At the end, the filter's warnings go to the "robotrules" logger. So do the numbers of
-    missing and malformed URLs, unless `counts` is given.
-
-    `agent`, `robots`, `policy`, `dialect`, `missing`, `malformed`, `other_scheme`, `trainable`,
-    `unstated`, `also`, `on_reject` and `counts` are as for `Filter`.
+    At the end, its warnings and the number of URLs that it could not judge are logged.
     """
     refuse_one_url(urls)
-    keep = Filter(
-        agent,
-        robots,
-        policy=policy,
-        dialect=dialect,
-        missing=missing,
-        malformed=malformed,
-        other_scheme=other_scheme,
-        trainable=trainable,
-        unstated=unstated,
-        also=also,
-        on_reject=on_reject,
-        counts=counts,
-    )
-    return _kept_urls(urls, keep, log_counts=counts is None)
+    return _kept_urls(urls, Filter(agent, robots, **options))
 
 
 def host_of(url: str) -> str | None:
@@ -273,13 +219,13 @@ def host_of(url: str) -> str | None:
         return None
 
 
-def _kept_urls(urls: Iterable[str], keep: Filter, log_counts: bool) -> Iterator[str]:
+def _kept_urls(urls: Iterable[str], keep: Filter) -> Iterator[str]:
     with keep:
         yield from filter(keep, urls)
     for warning in keep.warnings():
         logger.warning("%s", warning)
     missing = keep.counts.missing + keep.counts.unreachable
-    if log_counts and (missing or keep.counts.malformed):
+    if missing or keep.counts.malformed:
         logger.warning(
             "%d URLs had no stored robots.txt (%s), and %d were malformed (%s)",
             missing,
@@ -311,7 +257,7 @@ def _address_of(robots: StoredFiles) -> StoredFiles:
     if isinstance(robots, Store):
         robots = robots.path
     if isinstance(robots, str | os.PathLike) and not is_server(robots):
-        if not os.fspath(robots):  # it would stand for the current folder
+        if not os.fspath(robots):  # abspath would make it the current folder
             raise ValueError("the path of the stored robots.txt files is empty")
         return os.path.abspath(robots)
     return robots

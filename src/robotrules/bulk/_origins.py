@@ -6,7 +6,7 @@ train on it". A `Site` answers each of them. A URL's reason is the first that it
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import filterfalse
 from typing import Final, Literal, NamedTuple
@@ -15,8 +15,9 @@ from .._analysis import Fault, Site, diagnose, memory_bound, origin_of, source_l
 from .._answers import Outcome, Policy
 from .._matching import MAX_URL, SURELY_SHORT, Agent, cut_origin
 from .._model import Reason
-from .._util import BoundedCache, encode, excerpt, has_controls
-from ._results import Verdict
+from .._store import is_server
+from .._util import BoundedCache, encode, excerpt, has_controls, has_stray_bytes
+from ._results import FilterVerdict
 from ._sites import StoredFiles, open_sites
 
 Action = Literal["keep", "drop", "error"]
@@ -59,23 +60,23 @@ class Settings:
 
 
 class Condition(NamedTuple):
-    """Something that must hold for a URL. By default it holds for none."""
+    """A test that a URL must pass to be allowed. By default every URL fails it."""
 
     reason: str
     """The field of `Counts` for a URL that does not meet it."""
     is_met: Callable[[str], bool] = lambda url: False
     site: Site | None = None
     agent: str | None = None
-    """The token out of `also` that `site` speaks for."""
+    """The crawler of `site`, if it is one of `also`."""
 
 
 ALLOWED: Final = Condition("allowed")
-"""Stands for the first unmet condition of a URL that meets them all."""
+"""What `first_unmet` returns for a URL that meets every condition."""
 
 
 @dataclass
 class Origin:
-    """What the URLs of one origin must meet, in order, and the answer that this comes from."""
+    """One origin's stored answer, and the conditions that it sets for a URL, in order."""
 
     host: str
     conditions: list[Condition]
@@ -87,7 +88,7 @@ class Origin:
     """Whether the answer is that of the host's other scheme."""
     fault: Fault | None = None
     notes: Sequence[str] = ()
-    """Where the crawler table, and not the file alone, chose a group."""
+    """Warnings for the user, such as that a crawler obeyed another's group."""
 
     def first_unmet(self, url: str) -> Condition:
         """Return the condition that stops a URL, or `ALLOWED`."""
@@ -96,7 +97,7 @@ class Origin:
                 return condition
         return ALLOWED
 
-    def verdict(self, url: str, unmet: Condition, kept: bool) -> Verdict:
+    def verdict(self, url: str, unmet: Condition, kept: bool) -> FilterVerdict:
         """Find the line that stops a URL, or that allows it."""
         site = self.conditions[0].site if unmet is ALLOWED else unmet.site
         lines = []
@@ -105,9 +106,9 @@ class Origin:
             lines = [s.line for s in statements if s.use == "train" and s.allowed is False]
         elif site and (rule := site.decide(url).rule):
             lines = [rule.line]
-        if not lines:
-            return Verdict(kept, unmet.reason, None, None, unmet.agent)
-        return Verdict(kept, unmet.reason, lines[0], self._lines[lines[0]].strip(), unmet.agent)
+        line = lines[0] if lines else None
+        text = self._lines[line].strip() if line else None
+        return FilterVerdict(kept, unmet.reason, line, text, unmet.agent)
 
     @cached_property
     def _lines(self) -> list[str]:
@@ -150,6 +151,10 @@ def _does_not_say_no(site: Site, url: str) -> bool:
 
 
 _MALFORMED: Final = Origin("", [Condition("malformed")], Policy())
+# In another encoding, a URL would miss the rules that are meant for it.
+_NOT_UTF8: Final = replace(
+    _MALFORMED, notes=["some URLs are not UTF-8 and count as malformed; save the input as UTF-8"]
+)
 
 
 class Origins:
@@ -162,6 +167,7 @@ class Origins:
     def __init__(self, robots: StoredFiles, settings: Settings, checked: str = "") -> None:
         self.robots = robots
         self.settings = settings
+        self.path = robots if isinstance(robots, str) and not is_server(robots) else None
         self.sites = open_sites(robots, check=not checked)
         try:
             self.sites.require_one_per_origin()
@@ -177,16 +183,18 @@ class Origins:
     def find(self, url: str, is_alone: bool = False) -> Origin:
         """Return the origin of a URL. Any value may be passed: tables have empty cells.
 
-        If the URL is the only one of its origin in a batch, that is cached when it comes again.
-        In an image dataset most hosts have one row. Caching those would push out the others,
-        and the garbage collector would take a quarter of the time.
+        `is_alone` says that the origin has one URL in its batch. It is then cached only the second
+        time: in an image dataset most hosts have one row, and caching those would push out the
+        others, and make the garbage collector take a quarter of the time.
         """
         if not isinstance(url, str):
             _refuse_rows(url)
             return _MALFORMED
-        is_ordinary = len(url) < SURELY_SHORT and url.isprintable()
-        if not is_ordinary and (len(encode(url)) > MAX_URL or has_controls(url.strip())):
-            return _MALFORMED
+        if len(url) >= SURELY_SHORT or not url.isprintable():
+            if len(encode(url)) > MAX_URL or has_controls(url.strip()):
+                return _MALFORMED
+            if has_stray_bytes(url):
+                return _NOT_UTF8
         # The key is the origin as written: normalising it costs more than a verdict.
         written = cut_origin(url.strip())
         if origin := self._cache.get(written):
@@ -217,7 +225,7 @@ class Origins:
 
     def _load(self, written: str) -> Origin:
         try:
-            address = origin_of(written + "/")  # or a space after the host would be trimmed
+            address = origin_of(written + "/")  # the slash keeps a space from being trimmed
         except ValueError:
             return _MALFORMED
         settings, policy = self.settings, self.settings.policy
@@ -236,12 +244,12 @@ class Origins:
         own, *others = [Site(outcome, agent) for agent in (settings.agent, *settings.also)]
         conditions = list(_conditions(own, others, settings))
         fault = diagnose(outcome.body, outcome.rules)
-        notes = [note for site in (own, *others) if (note := site.note)]
+        notes = [f"on some sites, {note}" for site in (own, *others) if (note := site.note)]
         return Origin(host, conditions, policy, outcome, name, is_stand_in, fault, notes)
 
 
 def _positions_by_root(urls: Sequence[str]) -> Iterable[list[int]]:
-    """Group URLs by their root, the text up to the slash after the host. Odd ones stand alone."""
+    """Group URLs by their text up to the slash after the host. Any other value stands alone."""
     groups: defaultdict[str | int, list[int]] = defaultdict(list)
     root, after_scheme = "", len("https://")
     for position, url in enumerate(urls):
@@ -256,11 +264,11 @@ def _positions_by_root(urls: Sequence[str]) -> Iterable[list[int]]:
 
 
 def _refuse_rows(url: object) -> None:
-    """Taking each row for a malformed URL would drop, or keep, a whole dataset unjudged."""
+    """Raise `TypeError` for a row. As a malformed URL, it would be dropped or kept unjudged."""
     if isinstance(url, bytes):
         raise TypeError("a Filter takes a URL as str, not bytes; pass url.decode()")
     if hasattr(url, "as_py"):
-        raise TypeError("a Filter takes a URL as str, not as Arrow data; use column.to_pylist()")
+        raise TypeError("a Filter takes a URL as str, not as Arrow data; use mask(column)")
     if isinstance(url, Iterable):
         raise TypeError(
             f"a Filter takes one URL, not a {type(url).__name__}; "

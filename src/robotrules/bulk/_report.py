@@ -11,8 +11,8 @@ from .. import __version__
 from ._origins import ALLOWED, Condition, Origin, Settings
 from ._results import Counts
 
-Entry = tuple[str, str, str, str, bool, int]
-"""Some rows that a report need not tell apart: the columns of `_TABLE`, with "" for none."""
+ReportRow = tuple[str, str, str, str, bool, int]
+"""The columns of `_KEY`, with "" for none, and the number of URLs that have them in common."""
 
 _FORMAT: Final = 1
 _TOP_HOSTS: Final = 100
@@ -20,10 +20,10 @@ _ALLOWED: Final = ("allowed_by_file", "no_robots_txt", "robots_txt_withheld")
 _REASONS: Final = (*_ALLOWED, *(field.name for field in fields(Counts) if field.name != "allowed"))
 _BY_A_CRAWLERS_GROUP: Final = ("blocked", "blocked_also", "untrainable")
 _KEY: Final = "host, reason, agent, date, is_stand_in"
-_TABLE: Final = f"CREATE TABLE entries ({_KEY}, n, PRIMARY KEY ({_KEY})) WITHOUT ROWID"
+_TABLE: Final = f"CREATE TABLE counts ({_KEY}, n, PRIMARY KEY ({_KEY})) WITHOUT ROWID"
 
 
-def entry_for(origin: Origin, unmet: Condition, rows: int) -> Entry:
+def report_row(origin: Origin, unmet: Condition, rows: int) -> ReportRow:
     outcome, reason, date = origin.outcome, unmet.reason, ""
     if outcome and unmet is ALLOWED:
         reason = "allowed_by_file"
@@ -34,25 +34,24 @@ def entry_for(origin: Origin, unmet: Condition, rows: int) -> Entry:
     return origin.host, reason, unmet.agent or "", date, origin.is_stand_in, rows
 
 
-class Ledger:
-    """Adds up entries. The counts are exact, and kept on disk: there may be millions of hosts."""
+class ReportCounts:
+    """The exact counts for a report. They are kept on disk: there may be millions of hosts."""
 
     def __init__(self, settings: Settings, database: sqlite3.Connection) -> None:
         self._settings = settings
         self._database = database
-        kept = [*_ALLOWED]
+        self._kept: tuple[str, ...] = _ALLOWED
         if settings.missing == "keep":
-            kept += ["missing", "unreachable"]
+            self._kept += ("missing", "unreachable")
         if settings.malformed == "keep":
-            kept += ["malformed"]
-        self._kept = tuple(kept)
+            self._kept += ("malformed",)
         database.execute(_TABLE)
 
-    def add(self, entries: Sequence[Entry]) -> None:
+    def add(self, rows: Sequence[ReportRow]) -> None:
         self._database.executemany(
-            "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?) "
+            "INSERT INTO counts VALUES (?, ?, ?, ?, ?, ?) "
             f"ON CONFLICT ({_KEY}) DO UPDATE SET n = n + excluded.n",
-            sorted(entries),  # in the table's order, they touch fewer pages
+            sorted(rows),  # in the table's order, they touch fewer pages
         )
 
     def report(self, more_settings: Mapping[str, object], warnings: list[str]) -> dict[str, Any]:
@@ -61,7 +60,7 @@ class Ledger:
         settings |= settings.pop("policy") | {"dialect": self._settings.policy.dialect.value}
         earliest, latest, hosts = self._database.execute(
             "SELECT min(nullif(date, '')), max(nullif(date, '')), "
-            "count(DISTINCT nullif(host, '')) FROM entries"
+            "count(DISTINCT nullif(host, '')) FROM counts"
         ).fetchone()
         return {
             "format": _FORMAT,
@@ -84,7 +83,7 @@ class Ledger:
         }
 
     def _rows_by(self, column: str, where: str = "1", *values: str) -> dict[str, int]:
-        query = f"SELECT {column}, sum(n) FROM entries WHERE {where} GROUP BY 1 ORDER BY 1"
+        query = f"SELECT {column}, sum(n) FROM counts WHERE {where} GROUP BY 1 ORDER BY 1"
         return dict(self._database.execute(query, values))
 
     def _totals(self, reasons: dict[str, int]) -> dict[str, object]:
@@ -102,7 +101,7 @@ class Ledger:
 
     def _top_hosts(self, reasons_left_out: tuple[str, ...]) -> list[dict[str, object]]:
         hosts = self._database.execute(
-            f"SELECT host FROM entries WHERE host != '' AND reason NOT IN {reasons_left_out} "
+            f"SELECT host FROM counts WHERE host != '' AND reason NOT IN {reasons_left_out} "
             f"GROUP BY host ORDER BY sum(n) DESC, host LIMIT {_TOP_HOSTS}"
         )
         return [
@@ -112,9 +111,9 @@ class Ledger:
 
 
 @contextmanager
-def open_ledger(settings: Settings) -> Iterator[Ledger]:
+def open_report_counts(settings: Settings) -> Iterator[ReportCounts]:
     try:
         with closing(sqlite3.connect("")) as database:  # a temporary file, which SQLite removes
-            yield Ledger(settings, database)
+            yield ReportCounts(settings, database)
     except sqlite3.Error as error:
         raise OSError(f"cannot count the hosts in a temporary file: {error}") from error

@@ -1,9 +1,7 @@
-"""What became of URLs and of origins. Pickles from 0.1.0 look for these in `robotrules.bulk`."""
+"""What became of URLs and of origins."""
 
 from dataclasses import astuple, dataclass, field
-from typing import Any, NamedTuple
-
-from .._pickles import accept_older_pickles
+from typing import NamedTuple
 
 
 @dataclass(slots=True)
@@ -14,7 +12,7 @@ class Counts:
     blocked: the agent may not fetch it.
     untrainable: it must not be trained on.
     missing: nothing is stored for its site.
-    malformed: it is no absolute URL, or is over 32 KiB.
+    malformed: it is no absolute URL, is not UTF-8, or is over 32 KiB.
     unreachable: its site did not answer, and there is no earlier copy.
     blocked_also: the agent may fetch it, but one of the `also` crawlers may not.
     forbidden: its site answered 401 or 403 for robots.txt, and the policy lets that bar it.
@@ -34,9 +32,6 @@ class Counts:
         """The number of URLs."""
         return sum(astuple(self))
 
-    def __setstate__(self, state: tuple[None, dict[str, int]]) -> None:
-        Counts.__init__(self, **state[1])  # an older one lacks the last fields
-
 
 @dataclass(frozen=True, slots=True)
 class Rejection:
@@ -55,10 +50,7 @@ class Rejection:
     agent: str | None = None
 
 
-accept_older_pickles(Rejection)
-
-
-class Verdict(NamedTuple):
+class FilterVerdict(NamedTuple):
     """What becomes of a URL, and why. It is true if the URL is kept.
 
     kept: whether the filter keeps it.
@@ -126,6 +118,3 @@ class Collected:
     def usable(self) -> int:
         """The number of origins whose URLs can now be judged."""
         return self.files + self.no_file + self.old_copy + self.up_to_date
-
-    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
-        Collected.__init__(self, **state[1])  # an older one lacks the last field

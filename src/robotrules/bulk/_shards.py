@@ -1,39 +1,39 @@
 """Filter a folder of shards, in several processes, and go on where an earlier run stopped.
 
-A run has two steps. First each shard is filtered by itself, and leaves two files in the output's
-hidden folder: a log with the account of each batch, and then a receipt. Second, the logs are read
-in the order of the shards, which gives the counts, the rejected URLs and the report. So these are
-the same whichever process, or whichever run, filtered a shard.
+A run has two steps. First each shard is filtered by itself, and leaves two files in the state
+folder: a log with the summary of each batch, and then a marker. Second, the logs are read in the
+order of the shards, which gives the counts, the rejected URLs and the report. So these are the
+same whichever process, or whichever run, filtered a shard.
 
-A shard is finished if its receipt is the one that would be written now. Any other receipt, be it
-damaged or of another format, only means that the shard is filtered again.
+A marker is a hash of the settings and of the shard's files. The shard is finished if its marker
+is the one that would be written now. The logs hold rejected URLs, so the state folder stands
+beside the output and not in it.
 """
 
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Generator, Iterator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Final
+from typing import Final, Literal
 
 from .. import __version__
-from .._io import DRAFTS, Source, format_of, is_same_file, reading, replacing, writing
+from .._io import DRAFTS, Source, files_in, format_of, reading, replacing, writing
 from .._store import store_name
 from .._util import excerpt
 from ..urls import open_table
-from ._accounts import Account, Totals, Wanted, some_of
+from ._batches import FilePath, Options, Summary, Totals, some_of
 from ._filter import Filter, logger, parts_of
 from ._origins import Origins, Settings
-from ._results import Counts, Filtered, Rejection
+from ._results import Counts, Filtered
 from ._sites import StoredFiles
-from ._tables import FilePath, OnProgress, Options, check_outputs, copy_rows, recording
+from ._tables import OnProgress, check_outputs, copy_rows, open_by_name, recording
 from ._workers import run_in_workers
 
-_STATE_FOLDER: Final = ".robotrules"
-_RECEIPT_FORMAT: Final = 1
 _ROWS_PER_PROGRESS: Final = 4096
 
 
@@ -47,7 +47,7 @@ def filter_shards(
     annotate: bool = False,
     rejected: FilePath | None = None,
     report: FilePath | None = None,
-    json_lines: bool = False,
+    format: Literal["text", "json"] = "text",
     progress: OnProgress | None = None,
 ) -> Filtered:
     """Filter each table in a folder, at any depth, to the same name in another folder.
@@ -55,47 +55,47 @@ def filter_shards(
     A shard that an earlier call finished is skipped, if the settings, the stored files, the
     shard and its output are as they were. Its rows still count, everywhere.
 
-    source, target: the two folders. `target` is made if it is missing.
-    jobs: how many processes share the shards. `on_reject` is called in this process, in the
-        order of the rows, once all shards are done. With more than one job, a script needs
+    source, target: the two folders. `target` is made if it is missing, and must hold no other
+        tables. The hidden folder `.NAME.robotrules` beside it records the finished shards.
+    jobs: how many processes share the shards. With more than one, a script needs
         `if __name__ == "__main__":` around the call, as for `multiprocessing`.
 
-    `keep`, `column`, `annotate`, `rejected`, `report`, `json_lines` and `progress` are as for
-    `filter_table`. One `rejected` and one `report` cover all the shards.
+    `keep`, `column`, `annotate`, `rejected`, `report`, `format` and `progress` are as for
+    `filter_table`. One `rejected`, which must be outside `target`, and one `report` cover all
+    the shards. If no row of any shard can be judged, that is a `ValueError`.
     """
-    origins, _, on_reject = parts_of(keep)
+    origins, _ = parts_of(keep)
     if jobs < 1:
         raise ValueError("jobs must be 1 or more")
-    options = Options(column, annotate, rejected, report, json_lines)
+    options = Options(column, annotate, rejected, report, format)
     source, target = Path(source), Path(target)
-    _check_folders(source, target, options.side_files, keep.path)
     names, notes = _shards_in(source)
-    for name in names:
-        check_outputs([target / name, *options.side_files], source / name, None)
+    _protect_inputs(source, target, names, options, origins.path)
+    _require_fit_to_publish(target, names, options)
 
     # The filter may be older than a change to the files, so the job opens them anew.
-    wanted = options.wanted(on_reject)
-    job = _Job(origins.robots, origins.settings, origins.stamp, column, wanted, source, target)
+    job = _Job(origins.robots, origins.settings, origins.stamp, options, source, _real(target))
     with closing(job.origins.sites):
+        job.require_a_judged_row(names)
         pending = [name for name in names if not job.is_finished(name)]
         _filter_all(job, pending, min(jobs, len(pending)), progress)
         if job.origins.sites.stamp() != job.origins.stamp:
-            notes.append("the stored files changed during the run; run it again once they rest")
+            notes.append("the stored files changed during the run; run it again")
 
-    notes += _leftovers(target, names, options.side_files)
     totals = Totals()
     without_urls = []
     with recording(keep, options, totals) as record:
         for name in names:
             shard = Totals()
-            for account in job.accounts(name):
-                record(account)
-                shard.add(account.totals)
+            for summary in job.summaries(name):
+                record(summary)
+                shard.add(summary.totals)
             if 0 < shard.counts.malformed == shard.counts.total:
                 without_urls.append(name)
         if without_urls:
             notes.append(f"shards in which no row has a URL: {some_of(without_urls)}")
-        record(Account(Totals(notes=notes), [], []))
+        record(Summary(Totals(notes=notes)))
+        totals.require_judged()
     return Filtered(totals.counts, len(names), len(names) - len(pending))
 
 
@@ -104,8 +104,8 @@ def url_column(
 ) -> Generator[str | None, None, None]:
     """Yield the cells of a table's URL column, None where one holds no text, or a list's lines.
 
-    `source`, `column` and `progress` are as for `filter_table`. `source` may also be a folder
-    of shards.
+    `source` and `column` are as for `read_urls`, and `source` may also be a folder of shards.
+    `progress` is as for `filter_table`.
     """
     sources = [source]
     if isinstance(source, str | os.PathLike) and os.path.isdir(source):
@@ -125,13 +125,12 @@ def url_column(
 
 @dataclass(frozen=True)
 class _Job:
-    """All that a process needs to filter any one shard, which its relative name stands for."""
+    """All that a process needs to filter any one shard, given its relative name."""
 
     robots: StoredFiles
     settings: Settings
     checked: str
-    column: str | None
-    wanted: Wanted
+    options: Options
     source: Path
     target: Path
 
@@ -139,70 +138,80 @@ class _Job:
     def origins(self) -> Origins:
         return Origins(self.robots, self.settings, self.checked)
 
-    def filter(self, name: str) -> int:
+    @property
+    def state_folder(self) -> Path:
+        return self.target.with_name(f".{self.target.name}.robotrules")
+
+    def require_a_judged_row(self, names: list[str]) -> None:
+        """Read up to the first URL that can be judged, so that a wrong store replaces no output."""
+        totals = Totals()
+        for path in filter(Path.is_file, map(self.source.joinpath, names)):  # a pipe is read once
+            with ExitStack() as stack:
+                for url in open_by_name(path, self.options.column, stack).urls():
+                    origin = self.origins.find(url or "")
+                    if origin.outcome:
+                        return
+                    totals.count(origin.conditions[0].reason, 1, url)
+        totals.require_judged()
+
+    def filter_shard(self, name: str) -> int:
         """Filter one shard, and return the number of its rows."""
-        log, receipt = self._state_files(name)
+        log, marker = self._state_files(name)
         output = self.target / name
         output.parent.mkdir(parents=True, exist_ok=True)
         read = _input_identity(self.source / name)  # first, so that a change meanwhile shows
         rows = 0
-        with (
-            writing(log) as lines,
-            open_table(self.source / name, column=self.column) as table,
-            closing(copy_rows(self.origins, table, output, self.wanted)) as accounts,
-        ):
-            for account in accounts:
-                lines.write(_log_line(account))
-                rows += account.totals.counts.total
+        with writing(log) as lines, ExitStack() as stack:
+            table = open_by_name(self.source / name, self.options.column, stack)
+            for totals, *details in copy_rows(self.origins, table, output, self.options, stack):
+                lines.write(json.dumps([asdict(totals), *details]).encode() + b"\n")
+                rows += totals.counts.total
         for path in (output, log):
             with path.open("rb+") as file:
-                os.fsync(file.fileno())  # or a power cut could leave a receipt for lost data
-        with replacing(receipt) as file:
-            file.write(self._receipt(name, read))
+                os.fsync(file.fileno())  # or a power cut could leave a marker for lost data
+        with replacing(marker) as file:
+            file.write(self._marker(name, read))
         return rows
 
     def is_finished(self, name: str) -> bool:
-        """Without a stamp, as for Redis, nothing shows that the stored files are the same."""
-        _, receipt = self._state_files(name)
+        """No shard is finished if the stored files have no stamp, as with Redis."""
+        _, marker = self._state_files(name)
         with suppress(FileNotFoundError):
-            expected = self._receipt(name, _input_identity(self.source / name))
-            return bool(self.origins.stamp) and receipt.read_bytes() == expected
+            expected = self._marker(name, _input_identity(self.source / name))
+            return bool(self.origins.stamp) and marker.read_bytes() == expected
         return False
 
-    def accounts(self, name: str) -> Iterator[Account]:
-        """Yield the accounts in a finished shard's log."""
+    def summaries(self, name: str) -> Iterator[Summary]:
+        """Yield the summaries in a finished shard's log."""
         log, _ = self._state_files(name)
         with reading(log) as file:
-            yield from map(_account_in, file.stream)
+            for totals, *details in map(json.loads, file.stream):
+                yield Summary(Totals(**totals | {"counts": Counts(**totals["counts"])}), *details)
 
     def _state_files(self, name: str) -> tuple[Path, Path]:
         stem = hashlib.sha256(os.fsencode(name)).hexdigest()[:32]
-        folder = self.target / _STATE_FOLDER
-        return folder / f"{stem}.log.gz", folder / f"{stem}.receipt"
+        return self.state_folder / f"{stem}.log.gz", self.state_folder / f"{stem}.done"
 
-    def _receipt(self, name: str, read: list[int]) -> bytes:
+    def _marker(self, name: str, read: list[int]) -> bytes:
         log, _ = self._state_files(name)
-        facts = {
-            "format": _RECEIPT_FORMAT,
-            "robotrules": __version__,
-            "shard": name,
-            "settings": asdict(self.settings) | {"column": self.column} | self.wanted._asdict(),
-            "robots": [store_name(self.robots), self.origins.stamp],
-            "input": read,
-            "output": _identity(self.target / name),
-            "log": _identity(log),
-        }
-        return json.dumps(facts, default=str).encode()
+        column, annotate, rejected, report, _ = self.options
+        settings = [__version__, self.settings, column, annotate, bool(rejected), bool(report)]
+        robots = [store_name(self.robots), self.origins.stamp]
+        files = [read, _identity(self.target / name), _identity(log)]
+        return hashlib.sha256(ascii([settings, robots, files]).encode()).digest()
 
 
 def _filter_all(job: _Job, names: list[str], jobs: int, progress: OnProgress | None) -> None:
-    (job.target / _STATE_FOLDER).mkdir(parents=True, exist_ok=True)
+    job.state_folder.mkdir(parents=True, exist_ok=True)
+    (job.state_folder / ".gitignore").write_text("*\n")
+    with suppress(FileNotFoundError):  # there 0.3.0 kept its logs, with their rejected URLs
+        shutil.rmtree(job.target / ".robotrules")
     sizes = {name: (job.source / name).stat().st_size + 1 for name in names}
     if jobs > 1:
         unopened = replace(job, checked=job.origins.stamp)
-        results = run_in_workers(unopened.filter, names, jobs)
+        results = run_in_workers(unopened.filter_shard, names, jobs)
     else:
-        results = ((name, job.filter(name)) for name in names)
+        results = ((name, job.filter_shard(name)) for name in names)
     rows_done = size_done = 0
     size = sum(sizes.values())
     try:
@@ -213,7 +222,8 @@ def _filter_all(job: _Job, names: list[str], jobs: int, progress: OnProgress | N
                 if progress:
                     progress(rows_done, rows_done * size // size_done)
     finally:
-        for draft in job.target.rglob(DRAFTS):  # what a process left that was killed
+        # A process that was killed leaves its drafts behind.
+        for draft in [*job.target.rglob(DRAFTS), *job.state_folder.glob(DRAFTS)]:
             draft.unlink()
 
 
@@ -227,81 +237,65 @@ def _input_identity(path: Path) -> list[int]:
     return [*_identity(path), path.stat().st_ctime_ns]
 
 
-def _log_line(account: Account) -> bytes:
-    rejections = [(r.url, r.reason, r.line, r.text, r.agent) for r in account.rejections]
-    return json.dumps([asdict(account.totals), rejections, account.entries]).encode() + b"\n"
-
-
-def _account_in(line: bytes) -> Account:
-    totals, rejections, entries = json.loads(line)
-    totals["counts"] = Counts(**totals["counts"])
-    return Account(Totals(**totals), [Rejection(*fields) for fields in rejections], entries)
-
-
 def _shards_in(folder: Path) -> tuple[list[str], list[str]]:
     """Return the relative names of a folder's shards, sorted, and a warning of what is left out."""
-    names = _files_in(folder)
-    others = [name for name in names if not _is_shard(name)]
-    shards = [name for name in names if _is_shard(name)]
+    names = files_in(folder)
+    # Spark and its like start a name with an underscore if it holds no data, as `_temporary`.
+    shards = [name for name in names if _is_table(name) and "/_" not in f"/{name}"]
     if not shards:
         raise ValueError(
             f"{excerpt(str(folder))} holds no shard; their names end in .parquet, "
             "or in .csv, .tsv, .jsonl or .txt with or without .gz or .zst"
         )
-    if others:
+    if others := sorted(set(names).difference(shards)):
         return shards, [f"files in the input that are no shards were left out: {some_of(others)}"]
     return shards, []
 
 
-def _is_shard(name: str) -> bool:
-    """Spark and its like mark what is no data with an underscore, as in `_temporary`."""
-    return format_of(name) not in (None, "sitemap") and "/_" not in f"/{name}"
+def _is_table(name: str) -> bool:
+    return format_of(name) not in (None, "sitemap")
 
 
-def _files_in(folder: Path, above: tuple[Path, ...] = ()) -> list[str]:
-    """List all files but the hidden ones. Links are followed, and any error is raised."""
-    if folder.resolve() in above:
-        raise ValueError(f"{excerpt(str(folder))} is a link to a folder that holds it")
-    names = []
-    for path in folder.iterdir():
-        if path.name.startswith("."):
-            continue
-        if path.is_dir():
-            inside = _files_in(path, (*above, folder.resolve()))
-            names += [f"{path.name}/{name}" for name in inside]
-        else:
-            names.append(path.name)
-    return sorted(names)
-
-
-def _leftovers(target: Path, names: list[str], side_files: list[FilePath]) -> list[str]:
-    """Warn of tables that would be published with the output, though this run never saw them."""
-    others = sorted(filter(_is_shard, set(_files_in(target)).difference(names)))
-    others = [n for n in others if not any(is_same_file(target / n, path) for path in side_files)]
-    if others:
-        return [f"tables in the output that come from no shard of the input: {some_of(others)}"]
-    return []
-
-
-def _check_folders(
-    source: Path, target: Path, side_files: list[FilePath], robots: str | None
+def _protect_inputs(
+    source: Path, target: Path, names: list[str], options: Options, robots: str | None
 ) -> None:
+    """Raise `ValueError` unless every output is apart from the inputs, whatever links there are."""
     if target.is_file() or (format_of(target) and not target.exists()):
         raise ValueError(f"the input is a folder, so the output must be one too, not {target}")
-    inputs = {"the input": source}
-    if robots and os.path.isdir(robots):
-        inputs["the stored robots.txt files"] = Path(robots)
-    for what, folder in inputs.items():
-        for path in map(Path, (target, *side_files)):
-            if _is_within(path, folder) or _is_within(folder, path):
-                raise ValueError(f"{path} overlaps with {what}; choose a place outside {folder}")
-    check_outputs(side_files, source, robots)
-    for path in map(Path, side_files):
+    check_outputs(options.side_files, source, robots)
+    inputs = [source, *map(source.joinpath, names), *([Path(robots)] if robots else [])]
+    outputs = {_real(path): path for path in (target, *options.side_files)}
+    for each in inputs:
+        real = _real(each)
+        for output, path in outputs.items():
+            if real.is_relative_to(output) or output.is_relative_to(real):
+                raise ValueError(f"{path} overlaps with the input {each}; choose another place")
+    for name in names:
+        if _real(target / name) != _real(target) / name:
+            raise ValueError(f"{target / name} is a link, or in a linked folder; remove the link")
+    for path in map(_real, options.side_files):
         # These are written last, and a mistyped name should not take hours to show.
-        has_a_folder = path.parent.is_dir() or _is_within(target, path.parent)
-        if not has_a_folder or _is_within(target / _STATE_FOLDER, path):
+        has_a_folder = path.parent.is_dir() or _real(target).is_relative_to(path.parent)
+        if not has_a_folder or _real(target).is_relative_to(path):
             raise ValueError(f"cannot write {path}: it must be a file in a folder that exists")
 
 
-def _is_within(path: Path, folder: Path) -> bool:
-    return path.resolve().is_relative_to(folder.resolve())
+def _require_fit_to_publish(target: Path, names: list[str], options: Options) -> None:
+    """Raise `ValueError` if the output would hold a table besides the shards and the report."""
+    if options.rejected and _real(options.rejected).is_relative_to(_real(target)):
+        raise ValueError(f"the rejected URLs would be published with {target}; put them elsewhere")
+    others = set(filter(_is_table, files_in(target) if target.exists() else [])).difference(names)
+    if options.report:
+        report = Path(os.path.relpath(_real(options.report), _real(target))).as_posix()
+        if report in names:
+            raise ValueError(f"two outputs name the same file, {options.report}")
+        others.discard(report)
+    if others:
+        raise ValueError(
+            f"{target} holds tables that come from no shard of the input: "
+            f"{some_of(sorted(others))}; move them, or choose a new folder"
+        )
+
+
+def _real(path: FilePath) -> Path:
+    return Path(os.path.realpath(path))

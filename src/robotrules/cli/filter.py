@@ -2,13 +2,14 @@
 
 URLs come from standard input and go to standard output, one a line, unless --input and
 --output name files: .parquet, or .csv, .tsv, .jsonl or .txt with or without .gz or .zst.
+An output with no ending gets the format of the input.
 
 Both may name folders. Each shard then keeps its name, and the same command run again skips
 the shards that are finished.
 
 --robots is a store that `robotrules collect` filled, or a folder or zip of files named
 host, host_port or host/robots.txt. The counts go to standard error. The exit status is 0
-however many URLs were rejected.
+however many URLs were rejected, and 2 if none could be judged.
 """
 
 import argparse
@@ -27,13 +28,11 @@ from ._source import add_dialect, name_or_stdin
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("agent", metavar="AGENT", help="the crawler whose permission is needed")
+    parser.add_argument("--robots", required=True, metavar="STORE", help="a store, folder or zip")
     parser.add_argument(
-        "--robots", action="append", required=True, metavar="STORE", help="a store, folder or zip"
+        "--input", default="-", metavar="PATH", help="a table, a list or a folder of them"
     )
-    parser.add_argument(
-        "--input", action="append", metavar="PATH", help="a table, a list or a folder of them"
-    )
-    parser.add_argument("--output", metavar="PATH", help="the table, list or folder to write")
+    parser.add_argument("--output", default="-", metavar="PATH", help="a table, list or folder")
     parser.add_argument(
         "--column", metavar="NAME", help="the column of URLs, such as link or metadata.url"
     )
@@ -56,7 +55,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--trainable",
         action="store_true",
-        help="drop what an AI-use record says must not be trained on; see --also",
+        help="drop what an AI-use record says must not be trained on; without --also, "
+        "it means --also ai-training too",
     )
     parser.add_argument(
         "--unstated",
@@ -100,17 +100,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if len(args.robots) > 1:
-        raise ValueError("give --robots once; merge stores with: robotrules collect STORE --from")
-    if args.input and len(args.input) > 1:
-        raise ValueError("give --input once; for several tables, give their folder")
     if args.jobs < 1:
         raise ValueError("--jobs must be 1 or more")
     if args.report in ("-", "") or args.rejected == "-" or args.output == "":
         raise ValueError("--output, --rejected and --report each take the name of a file")
     keep = Filter(
         args.agent,
-        args.robots[0],
+        args.robots,
         policy=Policy(dialect=Dialect(args.dialect), forbidden_blocks=args.forbidden_blocks),
         missing=args.missing,
         malformed=args.malformed,
@@ -142,25 +138,24 @@ def run(args: argparse.Namespace) -> int:
 
 def _filter(keep: Filter, args: argparse.Namespace, progress: Progress) -> dict[str, int]:
     """Filter the input. For a folder, return the numbers of shards and of skipped shards."""
-    (source,) = args.input or ["-"]
-    target = args.output
+    source, target = args.input, args.output
     options = {
         "column": args.column,
         "annotate": args.annotate,
         "rejected": args.rejected,
         "report": args.report,
-        "json_lines": args.format == "json",
+        "format": args.format,
         "progress": progress.show,
     }
     if source != "-" and os.path.isdir(source):
-        if target in (None, "-"):
+        if target == "-":
             raise ValueError(f"{source} is a folder, so --output must name one too")
         done = filter_shards(keep, source, target, jobs=args.jobs, **options)
         return {"shards": done.shards, "skipped": done.skipped}
 
     if args.jobs > 1:
         warn("--jobs shares out the shards of a folder; one table takes one process", "note")
-    if target in (None, "-"):
+    if target == "-":
         target = sys.stdout
         if isinstance(target, io.TextIOWrapper):
             target.reconfigure(encoding="utf-8", write_through=False)
@@ -170,17 +165,14 @@ def _filter(keep: Filter, args: argparse.Namespace, progress: Progress) -> dict[
 
 def _print_counts(counts: Counts, args: argparse.Namespace) -> None:
     def fate(action: str) -> str:
-        if args.annotate:
-            return "marked"
-        if action == "keep":
-            return "kept"
-        return "dropped"
+        return "marked" if args.annotate else "kept" if action == "keep" else "dropped"
 
     parts = [f"{counts.allowed:,} allowed", f"{counts.blocked:,} blocked"]
     if args.forbidden_blocks:
         parts.append(f"{counts.forbidden:,} of sites that answered 401 or 403")
-    if args.also:
-        parts.append(f"{counts.blocked_also:,} blocked for {' or '.join(args.also)}")
+    if args.also or args.trainable:
+        others = " or ".join(args.also) or "ai-training"
+        parts.append(f"{counts.blocked_also:,} blocked for {others}")
     if args.trainable:
         parts.append(f"{counts.untrainable:,} not for training")
     parts.append(f"{counts.missing:,} with no stored robots.txt ({fate(args.missing)})")
@@ -188,6 +180,3 @@ def _print_counts(counts: Counts, args: argparse.Namespace) -> None:
         parts.append(f"{counts.unreachable:,} of unreachable sites ({fate(args.missing)})")
     parts.append(f"{counts.malformed:,} malformed ({fate(args.malformed)})")
     say(f"{count(counts.total, 'URL')}: {', '.join(parts)}", to=sys.stderr)
-    if args.trainable and not args.also:
-        hint = "most sites refuse training by barring crawlers such as GPTBot and CCBot"
-        warn(f"{hint}; to drop those too, add --also ai-training", "note")

@@ -1,7 +1,7 @@
 """The one reader and the one writer of URLs and rows, for every command.
 
 The content of an input tells its format, with the name's help only where CSV and a list look
-alike. The name of an output tells its format.
+alike. The name of an output tells its format, and a name with no ending keeps the input's.
 """
 
 import csv
@@ -80,13 +80,13 @@ def open_reader(
         reader = ListReader(file, column, pages())
         reader.is_sitemap = True
         return reader
-    if named == "jsonl" or re.match(rb'\{|\[\s*["{]', start):  # an array gets that reader's error
+    if named == "jsonl" or re.match(rb'\{|\[\s*["{]', start):  # JsonlReader refuses an array
         return JsonlReader(file, column, stack)
     return _list_or_csv(file, column)
 
 
 def _list_or_csv(file: Input, column: str | None) -> Reader:
-    """No more is read than it takes to tell a list, whose URLs may come slowly down a pipe."""
+    """Read only down to the first URL of a list, since the rest may come slowly down a pipe."""
     lines = file.lines()
     sample = []
     for line in islice(lines, SAMPLE_ROWS):
@@ -101,9 +101,7 @@ def _list_or_csv(file: Input, column: str | None) -> Reader:
 @contextmanager
 def open_writer(target: str | os.PathLike[str], source: Reader, added: Columns) -> Iterator[Writer]:
     """Yield a writer of `source`'s rows. `target` is replaced only when it is complete."""
-    form = format_of(target)
-    if not _ending_of(target):
-        form = "list"
+    form = format_of(target) if _ending_of(target) else source.format
     writer = _WRITERS.get(form)
     if form == "parquet":
         from .parquet import ParquetWriter

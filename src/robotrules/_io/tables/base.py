@@ -40,7 +40,11 @@ class Batch(NamedTuple):
 class Reader(ABC):
     """Reads a table once. `header` has its columns, or for JSONL those of its first rows."""
 
+    format: str
+    """As `format_of` names it."""
     is_sitemap = False
+    missing_column: ValueError | None = None
+    """If `column` was found by its content, the error for a caller that needs it named."""
 
     def __init__(self, file: Input, column: str | None) -> None:
         self.file = file
@@ -49,7 +53,7 @@ class Reader(ABC):
         self.header = [self.column]
 
     def rows(self) -> Iterator[tuple[str | None, str]]:
-        """Yield the URL and the text of each row. A format that is not text has no use for this."""
+        """Yield the URL and the text of each row. Only the text formats have this."""
         raise NotImplementedError
 
     def batches(self) -> Iterator[Batch]:
@@ -90,6 +94,29 @@ class Reader(ABC):
             return None
         return round(done / share)
 
+    def _choose_column(
+        self, names: Sequence[str], wanted: str | None, sample: Callable[[], Iterable[Record]]
+    ) -> None:
+        """Set `column`: by its name, else to the only one with URLs in `sample()`."""
+        chosen = column_by_name(names, wanted)
+        if chosen is None:
+            likely = _columns_with_urls(sample())
+            hint = f"; perhaps '{excerpt(likely[0])}'" if likely else ""
+            self.missing_column = ValueError(
+                f"{self.name} has no column '{excerpt(wanted or 'url')}'; name the one with the "
+                f"URLs (--column), out of: {excerpt(', '.join(names), 200)}{hint}"
+            )
+            if wanted is not None or len(likely) != 1:
+                raise self.missing_column
+            chosen = likely[0]
+        if names.count(chosen) > 1:
+            raise ValueError(f"{self.name} has two columns '{excerpt(chosen)}'")
+        self.column = chosen
+
+    def _require_distinct_columns(self) -> None:
+        if len(set(self.header)) < len(self.header):
+            raise ValueError(f"{self.name} has two columns of one name; keep its format")
+
 
 class Writer(ABC):
     """Writes the rows of a reader, with the `added` columns after their own."""
@@ -119,27 +146,11 @@ def column_by_name(names: Sequence[str], wanted: str | None) -> str | None:
     return None
 
 
-def choose_column(
-    table: str, names: Sequence[str], wanted: str | None, sample: Callable[[], Iterable[Record]]
-) -> str:
-    """Return the column of URLs: by its name, else the only one with URLs in `sample()`."""
-    chosen = column_by_name(names, wanted)
-    if chosen is None and wanted is None:
-        holding = {name for row in sample() for name, value in row.items() if _is_url(value)}
-        if len(holding) == 1:
-            chosen = holding.pop()
-    if chosen is None:
-        raise ValueError(
-            f"{table} has no column '{excerpt(wanted or 'url')}'; name the one with the URLs "
-            f"(--column), out of: {excerpt(', '.join(names), 200)}"
-        )
-    if names.count(chosen) > 1:
-        raise ValueError(f"{table} has two columns '{excerpt(chosen)}'")
-    return chosen
-
-
-def _is_url(value: object) -> bool:
-    return isinstance(value, str) and bool(starts_as_url(value))
+def _columns_with_urls(records: Iterable[Record]) -> list[str]:
+    """Return the columns that hold URLs. Those with a name such as "page_url" come first."""
+    texts = [item for row in records for item in row.items() if isinstance(item[1], str)]
+    names = dict.fromkeys(name for name, text in texts if starts_as_url(text))
+    return sorted(names, key=lambda name: not re.search("(?i)url|uri|link", name))
 
 
 def as_text(value: object) -> str:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.util import find_spec, module_from_spec
 from itertools import chain, islice, pairwise
-from typing import IO, Any, Final, NamedTuple
+from typing import IO, Any, Final
 
 from ..._util import encode, excerpt, has_stray_bytes
 from ..escapes import no_formula
@@ -21,7 +21,6 @@ from .base import (
     Writer,
     as_json,
     as_text,
-    choose_column,
     column_by_name,
     starts_as_url,
 )
@@ -29,7 +28,7 @@ from .base import (
 _DELIMITERS: Final = "\t,;|"
 _sep_line: Final = re.compile(r'(?i)"?sep=([\t,;|])"?[,;]*\s*').fullmatch  # Excel's
 _is_comment: Final = re.compile(r"\s*#[#\s]").match  # but a first cell may be "#" or "#1"
-_is_heading: Final = re.compile(r"(?=.*[^\W\d])[^/]*").fullmatch  # no number, and no path
+_is_word: Final = re.compile(r"(?=.*[^\W\d])[^/]*").fullmatch  # no number, and no path
 
 
 def _own_csv_module() -> Any:
@@ -48,15 +47,10 @@ def _own_csv_module() -> Any:
 _csv: Final = _own_csv_module()
 
 
-class _Layout(NamedTuple):
-    delimiter: str
-    start: int
-    """The number of lines above the header or, if there is none, above the first row."""
-    has_header: bool
-
-
 class CsvReader(Reader):
-    """Its rows are their text as written, which may span lines. `head` is all that is above."""
+    """Its rows are their text as written, which may span lines. `head` is the text above them."""
+
+    format = "csv"
 
     def __init__(self, file: Input, column: str | None, lines: Iterator[str]) -> None:
         super().__init__(file, column)
@@ -64,31 +58,34 @@ class CsvReader(Reader):
         self.head = ""
         if sample and sample[0].startswith(BOM):
             self.head, sample[0] = BOM, sample[0].removeprefix(BOM)
-        if not any(map(_has_content, _rows_in(sample).values())):
+        if not _rows_in(sample):
             if any(map(_has_content, lines)):
                 raise ValueError(f"{self.name} has no header in its first {SAMPLE_ROWS} lines")
             # Spark writes such a file for an empty partition.
             self.delimiter, self.has_header, self._spaced = ",", False, False
             self._rows: Iterator[tuple[list[str], str]] = iter(())
             return
-        self.delimiter, start, has_header = _find_layout(sample, column)
+        self.delimiter, start, self.has_header = _find_start(self.name, sample, column)
+        if self.delimiter == "\t":
+            self.format = "tsv"
         self.head += "".join(sample[:start])
         self._line_number = start
-        # Who types "a, b" in the header means no space in the cells below either.
+        # If a space follows each delimiter in the header, it is not part of the cells below.
         marks = sample[start].count(self.delimiter)
         self._spaced = 0 < marks == sample[start].count(self.delimiter + " ")
         self._rows = self._read_rows(chain(sample[start:], lines))
         first, text = next(self._rows)
-        if has_header:
+        if self.has_header:
             self.header = first
             self.head += text
         else:
             self.header = [f"column_{number}" for number, _ in enumerate(first, 1)]
             self._rows = chain([(first, text)], self._rows)
-        self.has_header = has_header
-        self.column = choose_column(
-            self.name, self.header, column, lambda: self._sampled(sample[start + has_header :])
-        )
+            if len(first) == 1:  # a list, whose one column needs no name
+                column = column or "column_1"
+        rows = self._split(sample[start + self.has_header :], strict=False)
+        records = (dict(zip(self.header, cells, strict=False)) for cells in rows)
+        self._choose_column(self.header, column, lambda: records)
 
     def rows(self) -> Iterator[tuple[str, str]]:
         position = self.header.index(self.column)
@@ -107,8 +104,7 @@ class CsvReader(Reader):
             yield url, text
 
     def records(self, batch: Batch) -> list[Record]:
-        if len(set(self.header)) < len(self.header):
-            raise ValueError(f"{self.name} has two columns of one name; keep its format")
+        self._require_distinct_columns()
         return [
             dict(zip(self.header, self._fitted(cells), strict=True))
             for cells in self._split(batch.rows)
@@ -128,10 +124,6 @@ class CsvReader(Reader):
             lines, delimiter=self.delimiter, skipinitialspace=self._spaced, strict=strict
         )
         return rows
-
-    def _sampled(self, lines: list[str]) -> Iterator[Record]:
-        for cells in self._split(lines, strict=False):
-            yield dict(zip(self.header, cells, strict=False))
 
     def _fitted(self, cells: list[str]) -> list[str]:
         """Return one cell for each column."""
@@ -164,15 +156,15 @@ class CsvReader(Reader):
 
 
 class CsvWriter(Writer):
-    """Copies rows as they are written, unless that would give a .csv tabs or a .tsv none."""
+    """Copies the rows of its own format as they are written, with their delimiter."""
 
-    delimiter = ","
+    format, delimiter = "csv", ","
 
     def __init__(self, stream: IO[bytes], source: Reader, added: Columns) -> None:
         super().__init__(stream, source, added)
         self._columns = dict.fromkeys(source.header)
         self._copied: CsvReader | None = None
-        if isinstance(source, CsvReader) and (source.delimiter == "\t") == (self.delimiter == "\t"):
+        if isinstance(source, CsvReader) and source.format == self.format:
             self._copied = source
             self.delimiter = source.delimiter
             head = source.head
@@ -204,7 +196,7 @@ class CsvWriter(Writer):
 
 
 class TsvWriter(CsvWriter):
-    delimiter = "\t"
+    format, delimiter = "tsv", "\t"
 
 
 def cell_text(value: object) -> str:
@@ -223,12 +215,11 @@ def is_table(sample: list[str], column: str | None) -> bool:
     above: list[str] = []
     for row in _rows_in([line for line in lines if not line.lstrip().startswith("#")]).values():
         if _holds_url(row, _DELIMITERS):
-            fits_a_header = any(mark in row and mark in "".join(above) for mark in _DELIMITERS)
-            return fits_a_header or not _is_one_url(row)
+            shares_a_delimiter = any(mark in row and mark in "".join(above) for mark in _DELIMITERS)
+            return shares_a_delimiter or not _is_one_url(row)
         if any(column_by_name(_cells(row, mark), column) for mark in _DELIMITERS):
             return True
-        if _has_content(row):
-            above.append(row)
+        above.append(row)
     return len(above) > 1 and any(all(mark in row for row in above) for mark in _DELIMITERS)
 
 
@@ -237,79 +228,53 @@ def _is_one_url(line: str) -> bool:
     return bool(starts_as_url(line)) and "\t" not in line.strip()
 
 
-def _find_layout(sample: list[str], column: str | None) -> _Layout:
-    """Find where a table starts. What is above is never judged, so it must hold no row."""
-    delimiters = _DELIMITERS
-    if declared := _sep_line(sample[0]):
-        delimiters = declared[1]
-    rows = _rows_in(sample)
-    return _header_by_name(rows, delimiters, column) or _start_by_content(rows, delimiters)
+def _find_start(table: str, sample: list[str], column: str | None) -> tuple[str, int, bool]:
+    """Return the delimiter, the number of lines above the table, and whether it has a header.
 
-
-def _header_by_name(rows: dict[int, str], delimiters: str, column: str | None) -> _Layout | None:
-    """Find the first line that names the column of URLs, unless the data starts above it.
-
-    A line such as "Site,https://example.com/" is a note, and no data, if it has fewer cells than
-    the header, or if it is the only one and a blank line follows it.
+    The header is the first line that names the column of URLs. Else it is the line with the most
+    words above the URLs, unless it is a title, which fills only its first cell. What stands
+    above the table is copied unjudged, so a URL there is an error.
     """
-    widths: list[int] = []  # of the lines with a URL
-    is_set_apart = False
-    for number, row in rows.items():
-        parted = {
-            mark: [cell for cell in _cells(row, mark) if cell]
-            for mark in _likeliest(delimiters, [row])
-        }
-        if not _has_content(row):
-            is_set_apart = len(widths) == 1
-        elif _holds_url(row, delimiters):
-            widths.append(max(map(len, parted.values())))
-            is_set_apart = False
-        else:
-            for mark, cells in parted.items():
-                is_below_notes = is_set_apart or len(cells) > max(widths, default=0)
-                if is_below_notes and column_by_name(cells, column):
-                    return _Layout(mark, number, has_header=True)
-    return None
-
-
-def _start_by_content(rows: dict[int, str], delimiters: str) -> _Layout:
-    """Take for the header the line with the most words above the URLs, unless it is a title."""
-    rows = {number: row for number, row in rows.items() if _has_content(row)}
+    declared = _sep_line(sample[0])
+    delimiters = declared[1] if declared else _DELIMITERS
+    rows = _rows_in(sample)
     data = {number: row for number, row in rows.items() if _holds_url(row, delimiters)}
+    first = min(data, default=len(sample))
+    for number, row in rows.items():
+        for mark in _likeliest(delimiters, [row]):
+            if number not in data and column_by_name(_cells(row, mark), column):
+                if number > first:
+                    raise ValueError(
+                        f"{table} has a URL in line {first + 1}, above the header in line "
+                        f"{number + 1}; delete one of the two, or name the column (--column)"
+                    )
+                return mark, number, True
     if not data:
-        return _Layout(_likeliest(delimiters, [rows[min(rows)]])[0], min(rows), has_header=True)
+        return _likeliest(delimiters, [rows[min(rows)]])[0], min(rows), True
+
     delimiter = _likeliest(delimiters, list(data.values()))[0]
-    words = {
-        number: sum(bool(_is_heading(cell)) for cell in _cells(row, delimiter))
-        for number, row in rows.items()
-        if number < min(data)
-    }
-    if words:
-        header = max(reversed(words), key=words.__getitem__)
-        own_delimiter = _likeliest(delimiters, [rows[header]])[0]
-        headings = _cells(rows[header], own_delimiter)
-        first = data[min(data)]
-        cells = _cells(first, own_delimiter)
-        if len(headings) == 1:  # it heads a list, or is the title of a table
-            is_header = len(_cells(first, delimiter)) == 1 or _is_one_url(first)
-        else:  # a title, padded by a spreadsheet, ends before the column of URLs
-            is_header = any(any(headings[n:]) for n, one in enumerate(cells) if starts_as_url(one))
-        if is_header:
-            return _Layout(own_delimiter, header, has_header=True)
-    return _Layout(delimiter, min(data), has_header=False)
+    above = [number for number in reversed(rows) if number < first]
+    if above:
+        header = max(above, key=lambda n: len([*filter(_is_word, _cells(rows[n], delimiter))]))
+        mark = _likeliest(delimiters, [rows[header]])[0]
+        is_list = len(_cells(data[first], delimiter)) == 1 or _is_one_url(data[first])
+        if is_list or any(_cells(rows[header], mark)[1:]):
+            return mark, header, True
+    return delimiter, first, False
 
 
 def _rows_in(lines: list[str]) -> dict[int, str]:
-    """Return each row as one line, by the number of its first. A quoted cell may span lines."""
+    """Return each row that has content, by the number of its first line. A cell may span lines."""
     reader = _csv.reader((re.sub("[\t;|]", ",", line) for line in lines), skipinitialspace=True)
     try:
         ends = [reader.line_num for _ in reader]
     except _csv.Error as error:
         raise ValueError(f"{error}; check the double quotes in the table's first rows") from None
-    return {
+    rows = {
         start: " ".join(line.rstrip("\r\n") for line in lines[start:end])
         for start, end in pairwise([0, *ends])
     }
+    return {start: row for start, row in rows.items() if _has_content(row)}
 
 
 def _holds_url(line: str, delimiters: str) -> bool:
@@ -317,7 +282,7 @@ def _holds_url(line: str, delimiters: str) -> bool:
 
 
 def _likeliest(delimiters: str, lines: list[str]) -> list[str]:
-    """Sort the delimiters by the cells that they part every line into. A comma wins if none do."""
+    """Sort the delimiters, first the one that gives most cells. If each gives one, the comma."""
 
     def rank(delimiter: str) -> tuple[int, bool]:
         width = min(len(_cells(line, delimiter)) for line in lines)

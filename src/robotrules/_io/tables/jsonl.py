@@ -5,18 +5,22 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain, islice
-from typing import Any
+from typing import Any, Final
 
 from ..._util import encode
 from ..files import BOM, Input
-from .base import SAMPLE_ROWS, Batch, Reader, Record, Row, Writer, as_json, choose_column
+from .base import SAMPLE_ROWS, Batch, Reader, Record, Row, Writer, as_json
 
 FieldPath = tuple[str, ...]
 """The keys that lead to a value in nested objects."""
 
+_LONGEST_NAME: Final = 200  # of an object in which columns are looked for; each column repeats it
+
 
 class JsonlReader(Reader):
     """Its rows are the lines as written. `stack` closes the copy that a pipe may need."""
+
+    format = "jsonl"
 
     def __init__(self, file: Input, column: str | None, stack: ExitStack) -> None:
         super().__init__(file, column)
@@ -25,12 +29,12 @@ class JsonlReader(Reader):
         sample = []
         for record, line in islice(rows, SAMPLE_ROWS):
             sample.append((record, line))
-            if self.column in record:  # no more is waited for, since it may come down a pipe
+            if self.column in record:  # do not wait for more rows of a slow pipe
                 break
         self._rows: Iterator[tuple[Record, str]] = chain(sample, rows)
         self._path: FieldPath = (self.column,)
         if sample:
-            self._choose_column([record for record, _ in sample], column)
+            self._choose_field([record for record, _ in sample], column)
 
     def rows(self) -> Iterator[tuple[str | None, str]]:
         for record, line in self._rows:
@@ -52,12 +56,12 @@ class JsonlReader(Reader):
         self.file.rewind()
         self._rows = self._read_rows()
 
-    def _choose_column(self, records: list[Record], wanted: str | None) -> None:
+    def _choose_field(self, records: list[Record], wanted: str | None) -> None:
         self.header = list(dict.fromkeys(chain.from_iterable(records)))
         rows = [dict(fields_of(record)) for record in records]
         paths = {".".join(path): path for row in rows for path in row}
         named = [{".".join(path): value for path, value in row.items()} for row in rows]
-        self.column = choose_column(self.name, list(paths), wanted, lambda: named)
+        self._choose_column(list(paths), wanted, lambda: named)
         self._path = paths[self.column]
 
     def _read_rows(self) -> Iterator[tuple[Record, str]]:
@@ -84,7 +88,7 @@ class JsonlWriter(Writer):
         self.stream.write(encode("".join(lines)))
 
     def _with_members(self, line: str, values: Row) -> str:
-        """Add members to an object without spelling its numbers anew."""
+        """Add members to an object's text, so that its numbers keep their spelling."""
         start = line.rstrip().removesuffix("}").rstrip()
         members = as_json(dict(zip(self.added, values, strict=True)))
         if start.strip() == "{":
@@ -103,11 +107,11 @@ def value_at(record: Record, path: FieldPath) -> Any:
 
 
 def fields_of(record: Record) -> Iterator[tuple[FieldPath, object]]:
-    """Yield each value that is no object, at any depth, with the keys that lead to it."""
+    """Yield each value that is no object, nested or not, with the keys that lead to it."""
     objects: list[tuple[FieldPath, Record]] = [((), record)]
     for path, members in objects:  # the list grows as objects are found
         for key, value in members.items():
-            if isinstance(value, dict):
-                objects.append(((*path, key), value))
-            else:
+            if not isinstance(value, dict):
                 yield (*path, key), value
+            elif len(".".join((*path, key))) <= _LONGEST_NAME:
+                objects.append(((*path, key), value))

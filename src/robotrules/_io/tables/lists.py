@@ -9,6 +9,8 @@ from .base import Batch, Columns, Reader, Record, Row, Writer
 
 
 class ListReader(Reader):
+    format = "list"
+
     def __init__(self, file: Input, column: str | None, urls: Iterator[str]) -> None:
         super().__init__(file, column)
         self._urls = urls
@@ -38,8 +40,8 @@ class ListWriter(Writer):
 
 
 def list_items(lines: Iterable[str]) -> Iterator[str]:
-    """Yield the lines, trimmed, but for comments and for what a spreadsheet's empty row leaves."""
+    """Yield the lines, trimmed. Comments and a spreadsheet's empty rows are left out."""
     for line in lines:
-        item = line.removeprefix(BOM).strip()  # files that were joined have one at each start
+        item = line.removeprefix(BOM).strip()  # joined files have a BOM at each start
         if item.strip(',;"') and item[0] != "#":
             yield item

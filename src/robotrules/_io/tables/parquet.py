@@ -9,18 +9,7 @@ from typing import IO, Any, Final
 
 from ..._util import excerpt, needs_extra
 from ..files import Input
-from .base import (
-    BATCH_BYTES,
-    BATCH_ROWS,
-    SAMPLE_ROWS,
-    Batch,
-    Columns,
-    Reader,
-    Record,
-    Row,
-    Writer,
-    choose_column,
-)
+from .base import BATCH_BYTES, BATCH_ROWS, SAMPLE_ROWS, Batch, Columns, Reader, Record, Row, Writer
 
 try:
     import pyarrow as pa
@@ -37,18 +26,20 @@ _CODECS: Final = ("GZIP", "BROTLI", "ZSTD", "LZ4", "UNCOMPRESSED")  # the rest b
 class ParquetReader(Reader):
     """Its rows are a `pyarrow.Table`. `stack` closes the copy that a pipe needs."""
 
+    format = "parquet"
+
     def __init__(self, file: Input, column: str | None, stack: ExitStack) -> None:
         super().__init__(file, column)
         content = file.plain_file()
-        if content is None:  # Parquet is read from its end
+        if content is None:  # Parquet needs a file that can seek
             content = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             shutil.copyfileobj(file.stream, content)
-        with _blaming(f"cannot read {self.name}"):
+        with _as_value_error(f"cannot read {self.name}"):
             self._file = _open_exactly(content)
             self.schema = self._file.schema_arrow
             fields = _flattened(pa.Table.from_batches([], self.schema)).schema
         self.header = self.schema.names
-        self.column = choose_column(self.name, fields.names, column, lambda: self._sample(fields))
+        self._choose_column(fields.names, column, lambda: self._sample(fields))
         kind = fields.field(self.column).type
         if not _is_text(kind):
             raise ValueError(f"the column '{self.column}' of {self.name} holds {kind}, not text")
@@ -72,8 +63,7 @@ class ParquetReader(Reader):
             yield from self._urls_in(rows)
 
     def records(self, batch: Batch) -> list[Record]:
-        if len(set(self.header)) < len(self.header):
-            raise ValueError(f"{self.name} has two columns of one name; keep its format")
+        self._require_distinct_columns()
         rows = batch.rows
         for position, field in enumerate(self.schema):
             # Python's `time` has no nanoseconds, and pyarrow would drop them without a word.
@@ -81,7 +71,7 @@ class ParquetReader(Reader):
                 rows = rows.set_column(position, field.name, rows[position].cast(pa.string()))
             elif "time64[ns]" in str(field.type):
                 raise ValueError(f"{self.name} has nested times in nanoseconds; keep its format")
-        with _blaming(f"cannot give {self.name} another format"):
+        with _as_value_error(f"cannot give {self.name} another format"):
             records: list[Record] = rows.to_pylist()
         return records
 
@@ -96,19 +86,19 @@ class ParquetReader(Reader):
         return int(self._file.metadata.num_rows)
 
     def _read(self, size: int, columns: list[str] | None) -> Iterator[Any]:
-        with _blaming(f"cannot read {self.name}"):
+        with _as_value_error(f"cannot read {self.name}"):
             for rows in self._file.iter_batches(size, columns=columns, use_threads=False):
                 yield pa.Table.from_batches([rows])
 
     def _urls_in(self, rows: Any) -> list[str | None]:
-        with _blaming(f"cannot read {self.name}"):
+        with _as_value_error(f"cannot read {self.name}"):
             urls: list[str | None] = _flattened(rows).column(self.column).to_pylist()
         return urls
 
     def _sample(self, fields: Any) -> Iterator[Record]:
         texts = [field.name for field in fields if _is_text(field.type)]
         for rows in islice(self._read(SAMPLE_ROWS, texts), 1):
-            with _blaming(f"cannot read {self.name}"):
+            with _as_value_error(f"cannot read {self.name}"):
                 yield from _flattened(rows).to_pylist()
 
 
@@ -124,7 +114,7 @@ class ParquetWriter(Writer):
             self._schema = _schema_of(source, self._problem)
             codec = "snappy"
         written = pa.schema([*self._schema, *self._added_schema], self._schema.metadata)
-        with _blaming(self._problem):
+        with _as_value_error(self._problem):
             self._file = pq.ParquetWriter(stream, written, compression=codec)
 
     def write(self, batch: Batch, added: Sequence[Row] = ()) -> None:
@@ -133,9 +123,9 @@ class ParquetWriter(Writer):
         rows = batch.rows
         if not isinstance(self.source, ParquetReader):
             records = self.source.records(batch)
-            with _blaming(self._problem):
+            with _as_value_error(self._problem):
                 rows = pa.Table.from_pylist(records, self._schema)
-        with _blaming(self._problem):
+        with _as_value_error(self._problem):
             for field, values in zip(self._added_schema, zip(*added, strict=True), strict=True):
                 rows = rows.append_column(field, pa.array(values, field.type))
             self._file.write_table(rows)
@@ -223,7 +213,7 @@ def _schema_of(source: Reader, problem: str) -> Any:
     """Return types that hold every value of a table of another format."""
     schema = pa.schema([(name, pa.null()) for name in source.header])
     for records in source.survey():
-        with _blaming(problem):
+        with _as_value_error(problem):
             found = pa.schema(pa.array(records).type)
             schema = pa.unify_schemas([schema, found], promote_options="permissive")
             _refuse_bools_as_numbers(records, pa.struct(found), "")
@@ -255,7 +245,7 @@ def _select_by_slices(rows: Any, kept: list[bool]) -> Any:
 
 
 @contextmanager
-def _blaming(problem: str) -> Iterator[None]:
+def _as_value_error(problem: str) -> Iterator[None]:
     """Give pyarrow's many kinds of error one kind, one line and the file's name."""
     try:
         yield
@@ -263,5 +253,5 @@ def _blaming(problem: str) -> Iterator[None]:
         raise ValueError(f"{problem}: it holds text that is not UTF-8") from None
     except (pa.ArrowException, OSError, OverflowError, ValueError) as error:
         if isinstance(error, OSError) and error.errno:
-            raise  # the disk's, not the file's
+            raise  # an error of the disk, not of the file's content
         raise ValueError(f"{problem}: {' '.join(str(error).split())}") from None

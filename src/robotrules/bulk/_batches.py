@@ -1,18 +1,21 @@
-"""Judge a batch of URLs, and give an account of it that can be added to others.
+"""Judge a batch of URLs, and sum it up.
 
-An account depends on the URLs and the stored files alone, never on what a cache held. So the
-sum is the same whichever process judged a batch, and whether in this run or an earlier one.
+A summary depends on the URLs and the stored files alone, never on what a cache held. So the
+summaries add up to the same, whichever process or run made them.
 """
 
+import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Final, NamedTuple
+from typing import Final, Literal, NamedTuple
 
 from .._analysis import Fault, origin_of, split_origin
-from .._util import excerpt, has_stray_bytes
+from .._util import excerpt
 from ._origins import NOT_JUDGED, Origin, Origins
-from ._report import Entry, entry_for
-from ._results import Counts, Rejection, Verdict
+from ._report import ReportRow, report_row
+from ._results import Counts, FilterVerdict
+
+FilePath = str | os.PathLike[str]
 
 _NAMES_SHOWN: Final = 5
 _FAULT_NAMES: Final = {
@@ -30,9 +33,23 @@ _FAULTY_FILES: Final = {
 }
 
 
+class Options(NamedTuple):
+    """The arguments that `filter_table` and `filter_shards` share."""
+
+    column: str | None = None
+    annotate: bool = False
+    rejected: FilePath | None = None
+    report: FilePath | None = None
+    format: Literal["text", "json"] = "text"
+
+    @property
+    def side_files(self) -> list[FilePath]:
+        return [path for path in (self.rejected, self.report) if path]
+
+
 @dataclass(slots=True)
 class Totals:
-    """The counts of some URLs, and what was noticed on the way."""
+    """The counts of some URLs, and the facts behind their warnings."""
 
     counts: Counts = field(default_factory=Counts)
     examples: dict[str, str] = field(default_factory=dict)
@@ -41,23 +58,17 @@ class Totals:
     faulty_files: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     """Sentences that `warnings` passes on."""
-    stray_url: str = ""
-    """The first URL that had a byte that is not UTF-8."""
+    columns: list[str] = field(default_factory=list)
+    """The names of the columns that the URLs came from."""
 
-    def notice(self, origin: Origin, url: object) -> None:
-        """Remember what a user should know of a URL, and of the file that was asked for it."""
-        if not self.stray_url and isinstance(url, str) and has_stray_bytes(url):
-            self.stray_url = url
+    def notice(self, origin: Origin) -> None:
+        """Remember what a user should know of an origin that was asked."""
         if origin.outcome:
             self.has_judged = True
         if origin.fault:
             self.faulty_files[origin.name] = _FAULT_NAMES[origin.fault]
-        for note in origin.notes:
-            self.note(f"on some sites, {note}")
-
-    def note(self, sentence: str) -> None:
-        if sentence not in self.notes:
-            self.notes.append(sentence)
+        if origin.notes:
+            self.notes = sorted({*self.notes, *origin.notes})
 
     def count(self, reason: str, number: int, example: object) -> None:
         setattr(self.counts, reason, getattr(self.counts, reason) + number)
@@ -70,22 +81,21 @@ class Totals:
                 self.count(reason, number, later.examples.get(reason))
         self.has_judged |= later.has_judged
         self.faulty_files.update(later.faulty_files)
-        for note in later.notes:
-            self.note(note)
-        self.stray_url = self.stray_url or later.stray_url
+        self.notes = sorted({*self.notes, *later.notes})
+        self.columns = sorted({*self.columns, *later.columns})
+
+    def require_judged(self) -> None:
+        """Raise `ValueError` if there were URLs, and none could be judged."""
+        if self.examples and not self.has_judged:
+            raise ValueError(f"no URL was judged: {self._why_none_was_judged()}")
 
     def warnings(self) -> list[str]:
         """Return what may make the results a surprise, one sentence each."""
-        found = sorted(self.notes)
+        found = list(self.notes)
         for fault, description in _FAULTY_FILES.items():
             names = [name for name, kind in self.faulty_files.items() if kind == fault]
             if names:
                 found.append(f"{description}: {some_of(names)}")
-        if self.stray_url:
-            found.append(
-                f"some URLs, such as '{excerpt(self.stray_url)}', are not UTF-8 and may "
-                "have missed their rules; save the input as UTF-8"
-            )
         if self.examples and not self.has_judged:
             found.append(f"no URL was judged: {self._why_none_was_judged()}")
         return found
@@ -106,51 +116,39 @@ class Totals:
         )
 
 
-class Account(NamedTuple):
-    """What is left of a batch once its rows are written."""
+class Summary(NamedTuple):
+    """What a batch adds to the counts, to the rejected URLs and to the report."""
 
     totals: Totals
-    rejections: list[Rejection]
-    entries: list[Entry]
+    rejected_rows: Sequence[Sequence[object]] = ()
+    report_rows: Sequence[ReportRow] = ()
 
 
-class Wanted(NamedTuple):
-    """Which details to work out. Each takes time."""
+def judge(
+    origins: Origins, urls: Sequence[str], options: Options
+) -> tuple[list[bool], list[FilterVerdict], Summary]:
+    """Return which URLs are kept, their verdicts if `options.annotate`, and their summary.
 
-    rejections: bool = False
-    entries: bool = False
-    annotations: bool = False
-
-
-class Judged(NamedTuple):
-    """A batch of URLs, by position. `verdicts` has those that were wanted."""
-
-    kept: list[bool]
-    verdicts: dict[int, Verdict]
-    account: Account
-
-
-def judge(origins: Origins, urls: Sequence[str], wanted: Wanted) -> Judged:
-    """Judge a batch. Raise `ValueError` for the first URL that the settings make an error."""
+    Raise `ValueError` for the first URL that the settings make an error.
+    """
     kept = [True] * len(urls)
     verdicts = {}
-    account = Account(Totals(), [], [])
+    totals, report_rows = Totals(), []
     for origin, unmet, positions in origins.sort(urls):
         first = urls[positions[0]]
         is_kept = origins.settings.keeps(unmet.reason, first)
-        account.totals.notice(origin, first)
-        account.totals.count(unmet.reason, len(positions), first)
+        totals.notice(origin)
+        totals.count(unmet.reason, len(positions), first)
         if not is_kept:
             for position in positions:
                 kept[position] = False
-        if wanted.annotations or (wanted.rejections and not is_kept):
+        if options.annotate or (options.rejected and not is_kept):
             verdicts.update({at: origin.verdict(urls[at], unmet, is_kept) for at in positions})
-        if wanted.entries:
-            account.entries.append(entry_for(origin, unmet, len(positions)))
-    if wanted.rejections:
-        dropped = [at for at in sorted(verdicts) if not kept[at]]
-        account.rejections.extend(Rejection(urls[at], *verdicts[at][1:]) for at in dropped)
-    return Judged(kept, verdicts, account)
+        if options.report:
+            report_rows.append(report_row(origin, unmet, len(positions)))
+    dropped = [at for at in sorted(verdicts) if not kept[at]] if options.rejected else []
+    summary = Summary(totals, [(urls[at], *verdicts[at][1:]) for at in dropped], report_rows)
+    return kept, [verdicts[at] for at in range(len(urls))] if options.annotate else [], summary
 
 
 def some_of(names: Sequence[str]) -> str:
