@@ -376,6 +376,21 @@ def test_a_misspelt_purpose_is_refused(store):
         Filter("MyBot", store, also="ai-trainig")
 
 
+@pytest.mark.parametrize("name", ["GTPBot", "ChatGPT"])
+def test_a_near_miss_of_a_crawler_does_not_keep_all(run, store, name):
+    for who in ([name], ["MyBot", "--also", name]):
+        status, out, err = run("filter", *who, "--robots", store, stdin=A.encode())
+        assert (status, out, "GPTBot" in err) == (2, "", True)
+    assert Filter("FooBot", store, also=f"{name}/1.0")(A)
+
+
+@pytest.mark.parametrize("dialect", Dialect)
+@pytest.mark.parametrize("agent", ["MyBot/1.0", "MyBot+https://example.com/bot"])
+def test_an_agent_with_a_version_or_an_address_finds_its_group(agent, dialect):
+    files = {"a.example": "User-agent: MyBot\nDisallow: /a"}
+    assert Filter(agent, files, dialect=dialect).mask([A + "/a", A + "/b"]) == [False, True]
+
+
 def test_a_tuple_is_matched_exactly(store):
     assert Filter(("Applebot",), store)(A + "/g")
 

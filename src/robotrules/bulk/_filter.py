@@ -70,6 +70,7 @@ class Filter:
                 f"'{excerpt(str(agent))}' is not one crawler; name your own as the agent, "
                 "and give other crawlers or a purpose with --also, or also= in Python"
             )
+        crawlers.refuse_near_miss(agent)
         if not {missing, malformed} <= {"keep", "drop", "error"}:
             raise ValueError("missing and malformed take keep, drop or error")
         if unstated not in ("keep", "drop"):

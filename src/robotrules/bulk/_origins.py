@@ -11,10 +11,12 @@ from functools import cached_property, partial
 from itertools import filterfalse
 from typing import Final, Literal, NamedTuple
 
-from .._analysis import Fault, Site, diagnose, memory_bound, origin_of, source_lines, split_origin
+from .._analysis import Fault, Site, diagnose, origin_of, split_origin
 from .._answers import Outcome, Policy
 from .._matching import MAX_URL, SURELY_SHORT, Agent, cut_origin
 from .._model import Reason
+from .._parsing import source_lines
+from .._ruleset import memory_bound
 from .._store import is_server
 from .._util import BoundedCache, encode, excerpt, has_controls, has_stray_bytes
 from ._results import FilterVerdict
