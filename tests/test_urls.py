@@ -114,6 +114,15 @@ def test_a_full_sitemap_is_read():
     assert len(read(sitemap(*["/a"] * 50_000))) == 50_000
 
 
+def test_a_bare_ampersand_keeps_the_urls_before_it():
+    body = sitemap(*["/a"] * 4999, "/b?x=1&y=2").replace(b"&amp;", b"&")
+    urls, errors = [], []
+    with pytest.raises(ValueError, match="after entry 4,999: it is not well-formed"):
+        urls.extend(read_urls(io.BytesIO(body)))
+    assert urls == read(body, on_error=errors.append) == ["/a"] * 4999
+    assert len(errors) == 1
+
+
 def test_an_index_is_followed_and_each_sitemap_read_once(serve):
     pytest.importorskip("httpx")
     site = serve({})

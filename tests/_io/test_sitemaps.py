@@ -92,7 +92,7 @@ def test_dates(text, date):
         ("", "neither XML nor a list"),
         (f"{SITE}/caf\udce9", "is not UTF-8"),
         (FORMATS["urlset"].encode("utf-16"), "UTF-16"),
-        (f"{B}\n" * 50_001, "50,000 entries"),
+        (index("/" + "a" * 2048), "at most 2,048 characters"),
         (gzip.compress(gzip.compress(gzip.compress(B.encode()))), "packed more than twice"),
         (gzip.compress(B.encode())[:-1], "cannot read"),
     ],
@@ -107,6 +107,60 @@ def test_a_bad_child_is_named_and_the_rest_is_read(body, cause):
     ]
     with pytest.raises(ValueError, match=cause):
         walk(bodies)
+
+
+def urlset(*urls):
+    return "<urlset>" + "".join(f"<url><loc>{url}</loc></url>" for url in urls) + "</urlset>"
+
+
+@pytest.mark.parametrize(
+    ("body", "good", "cause"),
+    [
+        (urlset(*[B] * 4999, "/b?x=1&y=2"), 4999, "written as &amp;"),
+        (urlset(B, B, "/b&nbsp;", B), 2, "undefined entity"),
+        (urlset(B, B, B)[:-20], 2, "not well-formed"),
+        (urlset(B) + "<b>Warning</b>", 1, "junk after"),
+        (urlset(B, "/caf\udce9", B), 1, "not UTF-8"),
+        (f"{B}\n{SITE}/caf\udce9", 1, "not UTF-8"),
+        (f"{B}\n" * 50_001, 50_000, "50,000 entries"),
+    ],
+    ids=range(7),
+)
+def test_the_entries_before_a_fault_come_first_and_then_the_error(body, good, cause):
+    events = []
+    going = Walk([SITE + "/map"], events.append)
+    for _ in going:
+        events += going.read(body.encode(errors="surrogateescape"))
+    *entries, error = events
+    assert entries == [SitemapEntry(B)] * good
+    assert f"{SITE}/map after entry {good:,}: " in str(error) and cause in str(error)
+
+
+def test_the_sitemaps_before_a_fault_in_an_index_are_read():
+    errors = []
+    bodies = {"/": index("/a", "/b?x=1&y=2", "/c"), "/a": B}
+    assert walk(bodies, errors.append) == ([SitemapEntry(B)], ["/", "/a"])
+    assert len(errors) == 1
+
+
+def test_a_walk_tells_which_index_lists_a_sitemap():
+    going = Walk([SITE + "/"])
+    bodies = {"/": index("/a", "/b"), "/a": index("/c"), "/b": B, "/c": B}
+    indexes = []
+    for url in going:
+        indexes.append(going.index)
+        going.read(bodies[url.removeprefix(SITE)].encode())
+    assert indexes == [None, SITE + "/", SITE + "/", SITE + "/a"]
+
+
+@pytest.mark.parametrize(
+    "filler",
+    ["<!--" + "é" * 999_000 + "-->", f"<a b='{'c' * 999_000}'/>", f"<![CDATA[{'c' * 3_000_000}]]>"],
+    ids=["comment", "tag", "text"],
+)
+def test_long_markup_within_the_limit_is_read(filler):
+    body = urlset(B).replace("<url>", filler * 2 + "<url>")
+    assert walk({"/": body})[0] == [SitemapEntry(B)]
 
 
 def test_indexes_that_loop_are_read_once():

@@ -4,10 +4,12 @@ Nothing here fetches, so blocking and async callers share it.
 """
 
 import io
+from codecs import BOM_UTF8
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import lru_cache, reduce
+from itertools import chain
 from typing import Final, NamedTuple
 from urllib.parse import urljoin
 from xml.parsers import expat
@@ -20,7 +22,12 @@ MAX_BYTES: Final = 50 * 1024 * 1024  # of one sitemap, unpacked, as the protocol
 MAX_SITEMAPS: Final = 50_000  # in one walk
 MAX_DEPTH: Final = 5  # indexes above a sitemap. The protocol has one, but sites nest them.
 
+# A small compressed file could exhaust memory without these. Real sitemaps are far below them.
 _MAX_NESTING: Final = 32  # of XML elements
+_MAX_NAMES: Final = 10_000  # of elements and attributes; expat keeps each name that it has seen
+_LONGEST_TAG: Final = 1_000_000  # characters; expat keeps a tag or a comment until it ends
+_LONGEST_BASE: Final = 1000  # characters; each relative link of a feed repeats them
+_LONGEST_URL: Final = 2048  # in an index, as the protocol says; a walk keeps them all
 
 _date_of: Final = lru_cache(256)(read_date)  # many pages share a date
 
@@ -46,22 +53,30 @@ class Walk:
     Iterate over it for the next URL. Pass what you fetched there to `read`, or the error to
     `fail`. At the end, call `finish`.
 
-    A sitemap that fails is passed over, and its error goes to `on_error`. With no `on_error`,
-    `finish` raises it.
+    A sitemap that fails gives the entries before its fault, and then its error goes to
+    `on_error`. With no `on_error`, `finish` raises it.
+
+    Attributes:
+        index: The URL of the index that lists the current sitemap, or None if no index does.
     """
 
     def __init__(self, urls: Iterable[str], on_error: OnError | None = None) -> None:
+        self.index: str | None = None
         self._depths = dict.fromkeys(urls, 0)
-        self._pending = deque(self._depths)
+        self._pending = deque[tuple[str, str | None]]((url, None) for url in self._depths)
         self._current = ""
+        self._fault: ValueError | None = None  # it is reported after the entries before it
         self._on_error = on_error
         self._first_error: OSError | ValueError | None = None
         self._failures = 0
 
     def __iter__(self) -> Iterator[str]:
         while self._pending:
-            self._current = self._pending.popleft()
+            self._current, self.index = self._pending.popleft()
+            self._fault = None
             yield self._current
+            if self._fault:
+                self.fail(self._fault)
 
     def read(self, body: bytes) -> list[SitemapEntry]:
         """Return the pages of the current sitemap. If it is an index, queue its sitemaps."""
@@ -72,24 +87,31 @@ class Walk:
             return []
 
     def read_or_raise(self, body: bytes) -> list[SitemapEntry]:
-        """As `read`, but raise `ValueError` if this body is no sitemap."""
+        """As `read`, but raise `ValueError` if a fault comes before the first entry."""
         name = excerpt(self._current, 300)
-        entries, is_index = _parse(unpacked(body, name), self._current, name)
-        if not is_index:
-            return entries
+        body = unpacked(body, name)
+        sitemap = _SitemapParser(self._current)
+        try:
+            sitemap.parse(body)
+        except ValueError as error:
+            if not sitemap.entries:
+                raise ValueError(f"cannot read {name}: {error}") from None
+            last = len(sitemap.entries)
+            self._fault = ValueError(f"cannot read {name} after entry {last:,}: {error}")
+        if not sitemap.is_index:
+            return sitemap.entries
         depth = self._depths[self._current] + 1
         if depth > MAX_DEPTH:
             raise ValueError(f"{name} is an index below {MAX_DEPTH} others, which is too deep")
-        for url, _ in entries:
-            if url in self._depths:
-                continue
-            if len(self._depths) > MAX_SITEMAPS:
-                raise ValueError(f"{name} leads to over {MAX_SITEMAPS:,} sitemaps")
-            self._depths[url] = depth
-            if is_http(url):
-                self._pending.append(url)
-            else:
-                self.fail(ValueError(f"{name} lists '{excerpt(url)}', which is no http(s) URL"))
+        for url, _ in sitemap.entries:
+            if not is_http(url) or len(url) > _LONGEST_URL:
+                problem = f"no http(s) URL of at most {_LONGEST_URL:,} characters"
+                self.fail(ValueError(f"{name} lists '{excerpt(url)}', which is {problem}"))
+            elif url not in self._depths:
+                if len(self._depths) > MAX_SITEMAPS:
+                    raise ValueError(f"{name} leads to over {MAX_SITEMAPS:,} sitemaps")
+                self._depths[url] = depth
+                self._pending.append((url, self._current))
         return []
 
     def fail(self, error: OSError | ValueError) -> None:
@@ -129,42 +151,7 @@ def unpacked(body: bytes, name: str) -> bytes:
     return body
 
 
-def _parse(body: bytes, url: str, name: str) -> tuple[list[SitemapEntry], bool]:
-    """Return a sitemap's entries, and whether they are sitemaps in turn."""
-    try:
-        if is_utf16(body):
-            raise ValueError("it is UTF-16; save it as UTF-8")
-        # A stray byte does no harm in a feed's titles. `_entry` refuses one in a URL.
-        # Blank lines before the XML declaration are a common slip of site generators.
-        text = body.decode("utf-8-sig", "replace").lstrip()
-        if not text.startswith("<"):
-            return _text_entries(text), False
-        reader = _XmlReader(url)
-        reader.parse(text)
-        return reader.entries, reader.is_index
-    except ValueError as error:
-        raise ValueError(f"cannot read {name}: {error}") from None
-
-
-def _text_entries(text: str) -> list[SitemapEntry]:
-    entries: list[SitemapEntry] = []
-    for line in map(str.strip, io.StringIO(text, newline=None)):
-        if line and not line.startswith("#"):
-            _add(entries, line, "")
-    if not entries or not is_http(entries[0].url):  # such as "Not found" with status 200
-        raise ValueError("it is neither XML nor a list of http(s) URLs")
-    return entries
-
-
-def _add(entries: list[SitemapEntry], url: str, date: str) -> None:
-    if "\ufffd" in url:
-        raise ValueError(f"'{excerpt(url)}' is not UTF-8")
-    if len(entries) == MAX_ENTRIES:
-        raise ValueError(f"a sitemap may have {MAX_ENTRIES:,} entries, and it has more")
-    entries.append(SitemapEntry(url, _date_of(date)))
-
-
-class _Layout(NamedTuple):
+class _XmlFormat(NamedTuple):
     """Where an XML format keeps its entries, and an entry its URL and its date."""
 
     entry: list[str]
@@ -172,19 +159,19 @@ class _Layout(NamedTuple):
     dates: tuple[str, ...]
 
 
-_LAYOUTS: Final = {
-    "urlset": _Layout(["urlset", "url"], "loc", ("lastmod",)),
-    "sitemapindex": _Layout(["sitemapindex", "sitemap"], "loc", ("lastmod",)),
-    "rss": _Layout(["rss", "channel", "item"], "link", ("pubDate",)),
-    "feed": _Layout(["feed", "entry"], "link", ("updated", "modified")),  # Atom 1.0 and 0.3
+_FORMATS: Final = {
+    "urlset": _XmlFormat(["urlset", "url"], "loc", ("lastmod",)),
+    "sitemapindex": _XmlFormat(["sitemapindex", "sitemap"], "loc", ("lastmod",)),
+    "rss": _XmlFormat(["rss", "channel", "item"], "link", ("pubDate",)),
+    "feed": _XmlFormat(["feed", "entry"], "link", ("updated", "modified")),  # Atom 1.0 and 0.3
 }
 
 
-class _XmlReader:
-    """Collects entries. An element counts if it is in the root's namespace, or in none.
+class _SitemapParser:
+    """Collects one sitemap's entries. If `parse` raises, `entries` has those before the fault.
 
-    Namespaces are resolved here, because expat would refuse a whole file for one extension,
-    such as <image:loc>, whose prefix was not declared.
+    An XML element counts if it is in the root's namespace, or in none. Namespaces are resolved
+    here, because expat would refuse a whole file for one <image:loc> with an undeclared prefix.
     """
 
     def __init__(self, url: str) -> None:
@@ -193,11 +180,29 @@ class _XmlReader:
         self._url = url
         self._path: list[str] = []  # the open elements; "" is one of another namespace
         self._attributes: list[dict[str, str]] = []  # of each open element
-        self._names: dict[str, str] = {}  # by tag, until attributes may have declared a prefix
+        self._names: dict[str, str] = {}  # caches `_name_of`; any attribute may declare a prefix
+        self._seen: set[str] = set()  # the names of all elements and attributes so far
         self._text: list[str] = []
         self._fields: dict[str, str] = {}  # of the open entry
 
-    def parse(self, text: str) -> None:
+    def parse(self, body: bytes) -> None:
+        if is_utf16(body):
+            raise ValueError("it is UTF-16; save it as UTF-8")
+        # Blank lines before the XML declaration are a common slip of site generators.
+        body = body.removeprefix(BOM_UTF8).lstrip()
+        # A stray byte does no harm in a feed's titles. `_add` refuses one in a URL.
+        text = io.TextIOWrapper(io.BytesIO(body), "utf-8", "replace")
+        if body.startswith(b"<"):
+            self._parse_xml(text)
+            return
+        urls = (line for line in map(str.strip, text) if line and not line.startswith("#"))
+        first = next(urls, "")
+        if not is_http(first):  # such as "Not found" with status 200
+            raise ValueError("it is neither XML nor a list of http(s) URLs")
+        for url in chain([first], urls):
+            self._add(url, "")
+
+    def _parse_xml(self, text: io.TextIOWrapper) -> None:
         parser = expat.ParserCreate("utf-8")
         # Only a DOCTYPE can declare an entity, so refusing it rules out all expansion.
         parser.StartDoctypeDeclHandler = _refuse_doctype
@@ -206,9 +211,22 @@ class _XmlReader:
         parser.CharacterDataHandler = self._text.append
         parser.buffer_text = True
         try:
-            parser.Parse(text, True)
+            while piece := text.read(_LONGEST_TAG):
+                position = max(parser.CurrentByteIndex, 0)
+                parser.Parse(piece, False)
+                if len(piece) == _LONGEST_TAG and parser.CurrentByteIndex <= position:
+                    raise ValueError(f"it has a tag or comment of over {_LONGEST_TAG:,} characters")
+            parser.Parse("", True)
         except expat.ExpatError as error:
-            raise ValueError(f"it is not well-formed XML: {error}") from None
+            hint = "; is an & not written as &amp;?" if "invalid token" in str(error) else ""
+            raise ValueError(f"it is not well-formed XML: {error}{hint}") from None
+
+    def _add(self, url: str, date: str) -> None:
+        if "\ufffd" in url:
+            raise ValueError(f"'{excerpt(url)}' is not UTF-8")
+        if len(self.entries) == MAX_ENTRIES:
+            raise ValueError(f"a sitemap may have {MAX_ENTRIES:,} entries, and it has more")
+        self.entries.append(SitemapEntry(url, _date_of(date[:100])))  # the cache keeps the text
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         self._attributes.append(attributes)
@@ -216,19 +234,22 @@ class _XmlReader:
             self._names.clear()
         if tag not in self._names:
             self._names[tag] = self._name_of(tag)
+            self._seen.update([tag], attributes)
+            if len(self._seen) > _MAX_NAMES:
+                raise ValueError(f"its elements and attributes have over {_MAX_NAMES:,} names")
         self._path.append(self._names[tag])
         if len(self._path) > _MAX_NESTING:
             raise ValueError(f"its elements are nested over {_MAX_NESTING} deep")
         self._text.clear()
 
     def _end(self, tag: str) -> None:
-        entry, url, dates = self._layout
+        entry, url, dates = self._format
         fields = self._fields
         is_entry = self._path == entry
         name = self._path.pop()
         if is_entry:
             if fields.get(url):
-                _add(self.entries, fields[url], fields.get("date", ""))
+                self._add(fields[url], fields.get("date", ""))
             fields.clear()
         elif self._path == entry:
             if name in dates:
@@ -242,7 +263,7 @@ class _XmlReader:
         """Return an element's name without its prefix, or "" if it is of another namespace."""
         prefix, _, name = tag.rpartition(":")
         if not self._path:
-            self._layout = _layout_of(name)
+            self._format = _format_of(name)
             self._namespace = self._namespace_of(prefix)
             self.is_index = name == "sitemapindex"
         if self._namespace_of(prefix) in (self._namespace, ""):
@@ -254,12 +275,17 @@ class _XmlReader:
         if self._path[0] != "feed":
             return "".join(self._text).strip()
         link = self._attributes[-1]
-        if link.get("rel", "alternate") != "alternate" or not link.get("href"):
+        href = link.get("href", "").strip()
+        if link.get("rel", "alternate") != "alternate" or not href:
             return ""
+        if is_http(href):
+            return href
         bases = [each["xml:base"] for each in self._attributes if "xml:base" in each]
         if is_http(self._url):
             bases.insert(0, self._url)
-        return reduce(urljoin, [*bases, link["href"].strip()])
+        if sum(map(len, bases)) > _LONGEST_BASE:
+            raise ValueError(f"a relative link has a base of over {_LONGEST_BASE:,} characters")
+        return reduce(urljoin, [*bases, href])
 
     def _namespace_of(self, prefix: str) -> str:
         """Return the namespace of a prefix. One that was never declared stands for itself."""
@@ -270,14 +296,14 @@ class _XmlReader:
         return prefix
 
 
-def _layout_of(root: str) -> _Layout:
+def _format_of(root: str) -> _XmlFormat:
     if root.lower() == "html":
         raise ValueError("it is an HTML page, not a sitemap")
-    if root not in _LAYOUTS:
-        raise ValueError(f"a sitemap's root is one of {', '.join(_LAYOUTS)}, not {excerpt(root)}")
-    return _LAYOUTS[root]
+    if root not in _FORMATS:
+        raise ValueError(f"a sitemap's root is one of {', '.join(_FORMATS)}, not {excerpt(root)}")
+    return _FORMATS[root]
 
 
 def _refuse_doctype(root: str, *_: object) -> None:
-    _layout_of(root)  # a page of HTML gets the error that says so
+    _format_of(root)  # a page of HTML gets the error that says so
     raise ValueError("it has a DOCTYPE, which no sitemap needs; entities are never expanded")
