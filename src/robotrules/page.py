@@ -44,7 +44,7 @@ _WORD: Final = r"[^\s,;:]++"
 _KNOWN: Final = rf"(?:{'|'.join(_FLAGS)}|unavailable_after|{_OTHER_DIRECTIVES})(?!{_WORD})"
 # A value lasts until a comma or the next known directive, but it may itself be "none".
 _DIRECTIVE: Final = re.compile(
-    rf"({_WORD})(?:\s*+:\s*+(none\b|(?:(?!{_KNOWN})[^\s,;]++\s*+)*+))?", re.I
+    rf"({_WORD})(?:\s*+:\s*+(none\b|.*?(?=[,;]|\Z|(?<![^\s:]){_KNOWN})))?", re.I | re.S
 )
 # A date's weekday is dropped, since its comma separates nothing.
 _WEEKDAY: Final = re.compile(
