@@ -84,8 +84,8 @@ def test_each_crawler_gets_its_requests_rules_and_examples():
     ],
 )
 def test_a_browser_is_no_crawler(agent):
-    found = audit(line("/shop/", agent))
-    assert (found.crawlers, found.browsers, found.obeyed) == ((), 1, True)
+    found = audit(line("/shop/", agent), line())
+    assert (len(found.crawlers), found.browsers, found.obeyed) == (1, 1, True)
 
 
 @pytest.mark.parametrize("dialect", Dialect)
@@ -107,6 +107,21 @@ def test_a_crawler_is_known_by_its_header(agent, name, group, dialect):
     assert (crawler.name, crawler.group) == (name, group)
 
 
+@pytest.mark.parametrize("name", ["YandexBot", "YandexVideo", "YandexMobileBot", "YandexMetrika"])
+def test_each_of_yandexs_robots_obeys_the_yandex_group(name):
+    rules = parse("User-agent: *\nDisallow: /\nUser-agent: Yandex\nDisallow: /shop/")
+    header = f"Mozilla/5.0 (compatible; {name}/3.0; +http://yandex.com/bots)"
+    (crawler,) = audit(line("/a", header), line("/shop/a", header), rules=rules).crawlers
+    assert (crawler.name, crawler.group, crawler.barred) == (name, "yandex", 1)
+
+
+def test_a_near_miss_of_a_crawlers_name_is_an_error_unless_the_file_has_it():
+    with pytest.raises(ValueError, match="GPTBot"):
+        audit(line("/", GPTBOT), agents="GTPBot")
+    rules = parse("User-agent: GTPBot\nDisallow: /")
+    assert not audit(line("/", "GTPBot/1.0"), rules=rules, agents="GTPBot").obeyed
+
+
 def test_every_crawler_of_the_table_is_judged_as_check_judges_it():
     rules = parse("User-agent: *\nUser-agent: msnbot\nDisallow: /\nUser-agent: Googlebot\nAllow: /")
     tokens = [crawler.token for crawler in CRAWLERS]
@@ -125,10 +140,23 @@ def test_a_request_for_robots_txt_is_no_breach(dialect):
 
 
 def test_what_is_not_judged_is_counted():
-    lines = [line(), "\n", "junk\n", line("*"), line(agent="-"), line(agent=""), line()[:50]]
-    found = audit(*lines)
-    assert (found.crawlers[0].requests, found.unnamed, found.unreadable) == (1, 2, 3)
+    lines = [line(), "\n", "junk\n", line("a.test:443"), line(agent="-"), line(agent="")]
+    found = audit(*lines, *[line()] * 24, line()[:50] + "\n", line("*"))
+    assert (found.crawlers[0].requests, found.unnamed, found.unreadable) == (25, 3, 3)
     assert found.first_unreadable == "the input, line 3"
+
+
+@pytest.mark.parametrize(("good", "bad"), [(1, 3), (8, 1)])
+@pytest.mark.parametrize(("junk", "cause"), [("junk\n", "is neither"), (line("a"), "name no URL")])
+def test_more_than_a_tenth_unreadable_is_an_error(good, bad, junk, cause):
+    with pytest.raises(ValueError, match=f"{bad} of {good + bad} lines cannot be read: .*{cause}"):
+        audit(*[line()] * good, *[junk] * bad)
+
+
+def test_what_a_server_logs_of_bad_requests_is_not_unreadable():
+    noise = [line(agent="-", status=400).replace("GET / HTTP/1.1", r) for r in ("-", "", r"\x16")]
+    found = audit(line(), *noise)
+    assert (found.unnamed, found.unreadable) == (3, 0)
 
 
 def test_two_slashes_start_a_path_and_a_whole_url_has_one():
@@ -189,7 +217,7 @@ def test_crawl_delay_in_fractions_of_a_second(gap, kept):
     assert found.crawlers[0].kept_delay is kept
 
 
-def test_robots_txt_redirects_and_other_crawlers_take_no_turn():
+def test_robots_txt_redirects_and_other_crawlers_make_no_gap():
     lines = [line("/robots.txt"), line(status=301), line(), line(agent="Other"), line(at=10)]
     crawler = audit(*lines, rules=paced(10)).crawlers[0]
     assert (crawler.requests, crawler.gaps, crawler.kept_delay) == (4, 1, True)
@@ -214,10 +242,11 @@ def test_logs_are_merged_by_time_and_each_is_read_once(tmp_path):
 @pytest.mark.parametrize(
     ("lines", "since", "cause"),
     [
-        ([], None, "no request to judge"),
+        ([], None, "no crawler's request to judge: the logs are empty"),
+        ([line(agent=CHROME)], None, "only browsers came"),
         ([line().partition(' "-"')[0]], None, "line 1 is neither in the combined format"),
-        ([line(agent="-")], None, "none has a User-Agent"),
-        ([line()], "2027-01-01", "all came before"),
+        ([line(agent="-")], None, "no request has a User-Agent"),
+        ([line()], "2027-01-01", "none came after"),
         ([line()], "01/02/2026", "is no date; write 2026-03-31"),
     ],
 )

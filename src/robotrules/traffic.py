@@ -16,11 +16,11 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import TYPE_CHECKING, Final, cast
 
-from ._analysis import Crawler, Site, find, select_all, view
+from ._analysis import Crawler, Site, find, select_all
 from ._io import Log, LoggedRequest, Source
 from ._matching import ROBOTS_TXT, names_obeyed_by
 from ._model import Rule
-from ._ruleset import RuleSet, require_rules
+from ._ruleset import RuleSet, require_rules, table_of
 from ._util import excerpt, read_date, shorten
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ _starts_as_browser: Final = re.compile(
     r"(?i)(?:mozilla|opera|(?:mobile)?safari|lynx|w3m|e?links)[/ ]"
 ).match
 _is_robot_name: Final = re.compile("bot|crawl|spider|scrap").search
-# Browsers and the apps that embed them give no address, and only old ones were "compatible".
+# A browser's header has no web address, and only MSIE and Konqueror say "compatible".
 _address: Final = re.compile(r"(?i)https?://([^\s;)]+)").search
 _is_compatible: Final = re.compile(r"(?i)compatible;(?!\s*(?:msie|konqueror))").search
 
@@ -101,11 +101,11 @@ class Traffic:
         obeyed: Whether every crawler obeyed.
         crawlers: Each crawler that came: first those that did not obey, then the busiest.
         browsers: The number of requests from browsers, which are not judged.
-        unnamed: The number of requests with no User-Agent, which are not judged.
+        unnamed: The number of requests with no User-Agent or no URL, which are not judged.
         unselected: The number of requests from crawlers that `agents` left out.
         earlier: The number of requests that `since` left out.
         unreadable: The number of lines that could not be read as a request for a URL.
-        first_unreadable: The file and the line of one that is in no known format, or None.
+        first_unreadable: The file and number of the first line in no known format, or None.
         hosts: Up to ten hosts that the logs name. All were judged by the one file.
     """
 
@@ -138,8 +138,8 @@ def audit_logs(
         agents: Tokens or purposes; only these crawlers are judged. By default, all.
 
     Raises:
-        ValueError: There is no request to judge, a compressed log is damaged, or the fetch
-            gave no robots.txt.
+        ValueError: Over a tenth of the lines cannot be read, there is no crawler's request to
+            judge, a log is damaged, or the fetch gave no robots.txt.
         OSError: A log cannot be opened.
     """
     start = _seconds_of(since)
@@ -147,7 +147,7 @@ def audit_logs(
         raise ValueError("the site's robots.txt could not be fetched, so nothing can be judged")
     parsed = cast(RuleSet, getattr(rules, "rules", rules))
     require_rules(parsed)
-    visitors = _Visitors(parsed, agents)
+    senders = _Senders(parsed, agents)
     if isinstance(logs, str | bytes | os.PathLike) or hasattr(logs, "read"):
         logs = [logs]  # type: ignore[list-item]
     readers = [Log(source) for source in dict.fromkeys(logs)]
@@ -159,16 +159,18 @@ def audit_logs(
             continue
         if host and len(hosts) < _MAX_HOSTS:
             hosts.add(host)
-        visitor = visitors.of(agent[:_LONGEST_HEADER])
-        if isinstance(visitor, str):
-            counts[visitor] += 1
+        # Apache sends itself "OPTIONS *", which asks for no URL.
+        sender = "unnamed" if target == "*" else senders.of(agent[:_LONGEST_HEADER])
+        if isinstance(sender, str):
+            counts[sender] += 1
             continue
         try:
-            visitor.add(time, target, status)
-        except ValueError:  # the target is no URL, as in "OPTIONS *"
+            sender.add(time, target, status)
+        except ValueError:
             counts["unreadable"] += 1
 
-    crawlers = [each.result() for each in visitors.seen.values() if each.requests]
+    counts["unreadable"] += sum(log.unreadable for log in readers)
+    crawlers = [each.result() for each in senders.crawlers.values() if each.requests]
     crawlers.sort(key=lambda each: (each.obeyed, -each.barred, -each.requests, each.name))
     result = Traffic(
         obeyed=all(crawler.obeyed for crawler in crawlers),
@@ -177,12 +179,11 @@ def audit_logs(
         unnamed=counts["unnamed"],
         unselected=counts["unselected"],
         earlier=counts["earlier"],
-        unreadable=counts["unreadable"] + sum(log.unreadable for log in readers),
+        unreadable=counts["unreadable"],
         first_unreadable=next(filter(None, (log.first_unreadable for log in readers)), None),
         hosts=tuple(sorted({shorten(re.sub(r":[0-9]+\Z", "", host.lower())) for host in hosts})),
     )
-    if not (crawlers or result.browsers or result.unselected):
-        raise ValueError(f"there is no request to judge: {_why_none(result)}")
+    _require_enough(result, lines=counts.total() + sum(each.requests for each in crawlers))
     return result
 
 
@@ -203,60 +204,73 @@ def _seconds_of(since: str | date | None) -> float:
     return time.timestamp()
 
 
-def _why_none(result: Traffic) -> str:
-    if result.earlier:
-        return "all came before the given date"
-    if result.unnamed:
-        return "none has a User-Agent"
-    if result.first_unreadable:
-        return (
-            f"{result.first_unreadable} is neither in the combined format, which has the "
-            "User-Agent, nor JSON with a time, a URL and a User-Agent"
-        )
-    return "the logs are empty, or name no URL"
+def _require_enough(result: Traffic, lines: int) -> None:
+    """Raise `ValueError` unless enough was judged for `obeyed` to mean something."""
+    if result.unreadable * 10 > lines:
+        cause = "they name no URL"
+        if result.first_unreadable:
+            cause = (
+                f"{result.first_unreadable} is neither in the combined format, which has the "
+                "User-Agent, nor JSON with a time, a URL and a User-Agent"
+            )
+        raise ValueError(f"{result.unreadable:,} of {lines:,} lines cannot be read: {cause}")
+    if result.crawlers:
+        return
+    if result.unselected:
+        cause = "none of the chosen crawlers came"
+    elif result.earlier:
+        cause = "none came after the given date"
+    elif result.browsers:
+        cause = "only browsers came"
+    elif result.unnamed:
+        cause = "no request has a User-Agent"
+    else:
+        cause = "the logs are empty"
+    raise ValueError(f"there is no crawler's request to judge: {cause}")
 
 
-class _Visitors:
-    """Tells who is behind each User-Agent header, and keeps the counts for each crawler."""
+class _Senders:
+    """Tells who sent each User-Agent header, and keeps the counts for each crawler."""
 
     def __init__(self, rules: RuleSet, agents: str | Iterable[str] | None) -> None:
-        self.seen: dict[tuple[str, str | None], _Visitor] = {}
+        self.crawlers: dict[tuple[str, str | None], _CrawlerCounts] = {}
         self.of = lru_cache(_HEADERS_REMEMBERED)(self._identify)
         self._rules = rules
-        self._named = set(view.named_agents(rules))
+        self._named = table_of(rules).lines_by_name
         self._selected = None
         if agents is not None:
-            self._selected = {names_obeyed_by(each.token)[0] for each in select_all(agents)}
+            chosen = select_all(agents, files=[rules])
+            self._selected = {names_obeyed_by(each.token)[0] for each in chosen}
 
-    def _identify(self, header: str) -> "_Visitor | str":
-        """Return a crawler's counts, or the count of `Traffic` that the request belongs to."""
+    def _identify(self, header: str) -> "_CrawlerCounts | str":
+        """Return the crawler's counts or, if it is not judged, the field of `Traffic` for it."""
         if header.strip() in ("", "-"):
             return "unnamed"
         name = names_obeyed_by(header)[0]
         known = find(header)
         is_listed = known or name in self._named or name in (self._selected or ())
-        agent = header
         if _starts_as_browser(header):
             address = _address(header)
             says_so = is_listed or _is_robot_name(name) or _is_compatible(header)
             if not address and (name == "mozilla" or not says_so):
                 return "browsers"
-            agent = name  # the dialect GOOGLE finds no name in a header
             if address and name == "mozilla":  # it gives no name but its address
                 name = address[1].lower()
         if self._selected is not None and name not in self._selected:
             return "unselected"
-        site = Site(self._rules, known.token if known else agent)
-        is_full = len(self.seen) >= _MAX_NAMES
-        if is_full and not is_listed and (name, site.group) not in self.seen:
+        site = Site(self._rules, header)
+        is_full = len(self.crawlers) >= _MAX_NAMES
+        if is_full and not is_listed and (name, site.group) not in self.crawlers:
             name = _OTHER_NAMES
-        if (name, site.group) not in self.seen:
-            self.seen[name, site.group] = _Visitor(_spelling(name, header, known), known, site)
-        return self.seen[name, site.group]
+        if (name, site.group) not in self.crawlers:
+            self.crawlers[name, site.group] = _CrawlerCounts(
+                _spelling(name, header, known), known, site
+            )
+        return self.crawlers[name, site.group]
 
 
 def _spelling(name: str, header: str, known: Crawler | None) -> str:
-    """Return a name, which is in lower case, as its operator writes it."""
+    """Return a lower-case name in the spelling of the crawler table or of the header."""
     if known:
         return known.token
     start = header.lower().find(name)
@@ -265,7 +279,7 @@ def _spelling(name: str, header: str, known: Crawler | None) -> str:
     return shorten(name or header)
 
 
-class _Visitor:
+class _CrawlerCounts:
     """The running counts for one crawler."""
 
     def __init__(self, name: str, known: Crawler | None, site: Site) -> None:
@@ -283,7 +297,7 @@ class _Visitor:
 
     def add(self, time: float, target: str, status: str) -> None:
         """Count a request. Raise `ValueError` if its target is no URL."""
-        if target.partition("?")[0] == ROBOTS_TXT:  # it is no breach, and takes no turn
+        if target.partition("?")[0] == ROBOTS_TXT:  # it is never barred, and ends no gap
             self.requests += 1
             return
         url = target
@@ -305,7 +319,7 @@ class _Visitor:
             self._last = time
 
     def _add_gap(self, gap: float, delay: float, in_whole_seconds: bool) -> None:
-        """A log's times are rounded down and include the server's own, so allow for both."""
+        """Count a gap, with a margin: logs round times down, and nginx logs a request's end."""
         rounding = float(in_whole_seconds and gap.is_integer())
         if rounding <= delay:
             self._gaps += 1

@@ -28,6 +28,8 @@ def read(text):
         (LINE + ' "198.51.100.1" 0.003', ""),
         (LINE.replace("192.0.2.1", "2001:db8::1"), ""),
         (LINE.replace("- -", "- a [01/Jan/1999:00:00:00 +0000] b"), ""),
+        (LINE.replace("- -", '- ""'), ""),
+        ("a.test:80 " + LINE.replace("- -", '- ""'), "a.test"),
         (LINE.replace(" HTTP/1.1", ""), ""),
         (LINE.replace("] ", "]  www "), ""),
         ("a.test:443 " + LINE, "a.test"),
@@ -47,6 +49,7 @@ JSON = {
     "nginx": {"time_local": LOCAL, "request": "GET /a?b HTTP/2.0", "http_user_agent": AGENT},
     "nginx, in parts": {"time_iso8601": ISO, "uri": "/a", "args": "b", "http_user_agent": AGENT},
     "nginx, msec": {"msec": f"{TIME:.3f}", "request_uri": "/a?b", "uri": "/i", "agent": AGENT},
+    "nginx, misnamed": {"time": ISO, "uri": "/a?b", "args": "b", "http_user_agent": AGENT},
     "Apache": {"time": f"[{LOCAL}]", "request": "/a", "query": "?b", "userAgent": AGENT},
     "an HTTP date": {"date": "Fri, 09 Oct 2026 20:55:36 GMT", "url": "/a?b", "ua": AGENT},
     "Caddy": {"ts": TIME, "request": {"uri": "/a?b", "headers": {"User-Agent": [AGENT]}}},
@@ -66,10 +69,58 @@ def test_json_lines(name):
     assert read(json.dumps(JSON[name])) == ([(TIME, "/a?b", AGENT, "", "")], 0)
 
 
+def test_ingress_nginx_gives_its_query_and_host():
+    record = {"time": ISO, "path": "/a", "request_query": "b", "http_user_agent": AGENT}
+    line = json.dumps(record | {"status": 301, "vhost": "a.test", "request_time": 0.1})
+    assert read(line) == ([(TIME, "/a?b", AGENT, "301", "a.test")], 0)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"url": {"original": "/a?b", "domain": "a.test"}, "host": {"name": "web-1"}},
+        {"url": {"path": "/a", "query": "b", "domain": "a.test"}, "host": "web-1"},
+        {"url.original": "/a", "url.query": "b", "url.domain": "a.test"},
+    ],
+)
+def test_elastic_gives_its_status_and_host(fields):
+    record = {"@timestamp": ISO, "http": {"response": {"status_code": 301}}}
+    record |= {"user_agent": {"original": AGENT}, "agent": {"name": "filebeat"}}
+    assert read(json.dumps(record | fields)) == ([(TIME, "/a?b", AGENT, "301", "a.test")], 0)
+
+
+@pytest.mark.parametrize(
+    ("fields", "target"),
+    [
+        ({"uri": "/a?b#c%41 é", "args": "d%20"}, "/a%3Fb%23c%2541%20%C3%A9?d%20"),
+        ({"path": "/a?b", "request_query": ""}, "/a%3Fb"),
+        ({"request_path": "/i.php", "request": "GET /a%41 HTTP/1.1", "args": ""}, "/a%41"),
+        ({"path": "/a%20b", "query": "c"}, "/a%20b?c"),
+        ({"uri": "/a%20b?c"}, "/a%20b?c"),
+    ],
+)
+def test_only_nginxs_decoded_path_is_encoded_again(fields, target):
+    assert read(json.dumps({"time": ISO, "ua": AGENT} | fields))[0][0][1] == target
+
+
 def test_a_field_that_is_left_out_when_empty_is_found_when_it_comes():
-    bare = {"time": ISO, "path": "/a", "ua": AGENT}
-    requests, _ = read("\n".join(map(json.dumps, [bare, bare | {"query": "b"}, bare])))
+    urls = [{"path": "/a"}, {"path": "/a", "query": "b"}, {"path": "/a"}]
+    requests, _ = read("\n".join(json.dumps({"time": ISO, "url": url, "ua": ""}) for url in urls))
     assert [request[1] for request in requests] == ["/a", "/a?b", "/a"]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"request": {"remote_ip": "192.0.2.1", "uri": "/a", "headers": {}}},
+        {"httpRequest": {"requestUrl": "/a"}},
+        {"url": {"original": "/a"}},
+        {"uri": "/a", "ua": None},
+    ],
+    ids=["Caddy", "Google Cloud", "ECS", "null"],
+)
+def test_a_request_that_came_without_a_user_agent_can_be_read(fields):
+    assert read(json.dumps({"ts": TIME} | fields)) == ([(TIME, "/a", "", "", "")], 0)
 
 
 def test_formats_may_change_within_a_file_which_may_be_compressed():
@@ -83,7 +134,7 @@ def test_formats_may_change_within_a_file_which_may_be_compressed():
     [
         LINE[:-1],
         LINE.replace("Oct", "Okt"),
-        LINE.replace("GET /a?b HTTP/1.1", r"\x16\x03\x01"),
+        LINE.replace('"GET', '"a.test" "GET'),
         '{"ts": 1, "uri": "/a"}',
         '{"ts": "nan", "uri": "/a", "ua": "x"}',
         '{"ts": 1, "uri": 5, "ua": "x"}',

@@ -13,7 +13,6 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
-from servers import reply
 
 BODY = "User-agent: *\nDisallow: /shop/\nDisallow: /café\nCrawl-delay: 3600\n"
 FIREFOX = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
@@ -27,10 +26,13 @@ http {
     uwsgi_temp_path tmp; scgi_temp_path tmp;
     log_format lines escape=json '{"time_iso8601":"$time_iso8601","request":"$request",'
         '"status":$status,"http_user_agent":"$http_user_agent"}';
+    log_format ingress escape=json '{"time":"$time_iso8601","status":$status,"vhost":"$host",'
+        '"path":"$uri","request_query":"$args","http_user_agent":"$http_user_agent"}';
     server {
         listen 127.0.0.1:%d;
         access_log access.log combined;
         access_log access.json lines;
+        access_log ingress.json ingress;
         return 200 "ok";
     }
 }
@@ -69,7 +71,7 @@ def send(port, request):
 
 @pytest.mark.skipif(not shutil.which("nginx"), reason="needs nginx")
 def test_the_logs_of_a_real_nginx(run):
-    visits = [
+    requests = [
         *[(BINGBOT, target) for target in ("/robots.txt", "/", "/shop/a", "/café", '/shop/"\\')],
         ('Polite/1.0 (says "hello")', "/robots.txt"),
         ('Polite/1.0 (says "hello")', "/about"),
@@ -77,7 +79,7 @@ def test_the_logs_of_a_real_nginx(run):
         ("", "/shop/a"),
     ]
     with nginx() as port:
-        for agent, target in visits:
+        for agent, target in requests:
             send(port, f"GET {target} HTTP/1.0\r\nUser-Agent: {agent}\r\n\r\n")
         send(port, "nonsense\r\n\r\n")
         with closing(HTTPConnection("127.0.0.1", port)) as client:
@@ -89,7 +91,7 @@ def test_the_logs_of_a_real_nginx(run):
     for name in ("access.log", "access.json", "access.log.1.gz"):
         status, out, _ = run("audit", "r.txt", "--log", name, "--format", "json", r=BODY)
         found = json.loads(out)
-        assert (status, found["browsers"], found["unnamed"], found["unreadable"]) == (1, 1, 1, 1)
+        assert (status, found["browsers"], found["unnamed"], found["unreadable"]) == (1, 1, 2, 0)
         keys = ("name", "requests", "barred", "kept_delay", "obeyed")
         assert [tuple(map(crawler.get, keys)) for crawler in found["crawlers"]] == [
             ("Busy", 500, 500, False, False),
@@ -103,14 +105,32 @@ def test_the_logs_of_a_real_nginx(run):
         ]
 
 
+@pytest.mark.skipif(not shutil.which("nginx"), reason="needs nginx")
+def test_the_format_of_ingress_nginx_gives_the_verdicts_of_the_request_line(run):
+    body = (
+        "User-agent: *\nDisallow: /*?sort=\nDisallow: /shop\nAllow: /shop?free\nDisallow: /*.pdf$"
+    )
+    barred = ["/a?sort=1", "/%73hop", "/shop%3Ffree", "/a%23b.pdf", "/a%3Fb?sort=1"]
+    allowed = ["/shop?free", "/a%3Fsort=1", "/%2573hop", "/a.pdf?b", "/a.pdf%23b", "/a.pdf%20"]
+    with nginx() as port:
+        for number, target in enumerate(barred + allowed):
+            send(port, f"GET {target} HTTP/1.0\r\nHost: a.test\r\nUser-Agent: B{number}\r\n\r\n")
+    for name in ("access.log", "ingress.json"):
+        found = json.loads(run("audit", "r.txt", "--log", name, "--format", "json", r=body)[1])
+        accused = [crawler["name"] for crawler in found["crawlers"] if crawler["barred"]]
+        assert accused == [f"B{number}" for number in range(len(barred))]
+    assert (len(found["crawlers"]), found["hosts"]) == (len(barred + allowed), ["a.test"])
+
+
 @pytest.mark.parametrize("form", ["text", "markdown", "csv", "jsonl", "json"])
 def test_every_format_gives_the_status_the_counts_and_the_warning(run, form):
     argv = ["audit", "r.txt", "--log", "-", "--format", form]
-    status, out, err = run(*argv, r=BODY, stdin=(line("/shop/a") + "junk\n").encode())
+    status, out, err = run(*argv, r=BODY, stdin=(line("/shop/a") * 9 + "junk\n").encode())
     assert (status, "MyBot" in out, "/shop/a" in out) == (1, True, True)
     assert "1 of 1 crawler did not obey. Left out: 1 line that could not be read." in out + err
     assert "User-Agent can be forged" in out + err
-    assert run(*argv, stdin=line("/a").encode())[0] == 0
+    status, out, err = run(*argv, stdin=line("/a").encode())
+    assert (status, "forged" in out + err) == (0, False)
 
 
 @pytest.mark.parametrize("form", ["text", "markdown", "csv", "jsonl", "json"])
@@ -145,18 +165,11 @@ def test_a_log_of_several_hosts_is_warned_of(run):
         ("r.txt --log a.txt absent.log", "absent.log: No such file"),
         ("r.txt --log a.txt cut.txt", "cannot read cut.txt"),
         ("r.txt --log r.txt", "r.txt, line 1 is neither"),
-        ("r.txt --log a.txt --since 2026-04-01", "all came before"),
+        ("r.txt --log a.txt --since 2026-04-01", "none came after"),
+        ("r.txt --log a.txt --agent GPTBot", "none of the chosen crawlers came"),
     ],
 )
 def test_a_mistake_gets_one_line(run, words, cause):
     cut = gzip.compress(line().encode())[:-9]
     status, out, err = run("audit", *words.split(), r=BODY, a=line(), cut=cut)
     assert (status, out, err.count("\n"), cause in err) == (2, "", 1, True)
-
-
-def test_a_site_that_refuses_us_its_file_is_not_obeyed_by_all(run, serve):
-    pytest.importorskip("httpx")
-    site = serve({"/robots.txt": reply(403)})
-    log = b'{"ts": 1, "uri": "/shop/", "ua": "GPTBot"}'
-    status, out, err = run("audit", site.url, "--log", "-", stdin=log)
-    assert (status, out, "there is no file at" in err) == (2, "", True)

@@ -3,6 +3,8 @@
 import gzip
 import io
 import json
+import subprocess
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -27,6 +29,8 @@ TEXTS = {
     "atom.xml": '<feed><entry><link href="{0}"/></entry><entry><link href="{1}"/></entry></feed>',
 }
 NAMES = [*TEXTS, "pages.parquet", "plain.csv.gz", "map.xml.gz", "nested.jsonl.zst"]
+# `filter` takes a column by its name only.
+COLUMNS = {"excel": "Seite", "bare": "column_1", "nested": "metadata.url"}
 
 
 def content(name, urls):
@@ -70,6 +74,8 @@ def test_every_command_reads_every_format(run, serve, name):
         assert (changes["urls"], [each["url"] for each in changes["url_changes"]]) == (2, [no])
         output("collect", store, "--urls", source, "--agent", "MyBot", expected=0)
         argv = ["filter", "MyBot", "--robots", store, "--input", source, "--rejected", "r.csv.gz"]
+        if column := COLUMNS.get(name.partition(".")[0]):
+            argv += ["--column", column]
         assert output(*argv, expected=0) == f"{yes}\n"
         assert gzip.decompress(Path("r.csv.gz").read_bytes()).decode().splitlines()[1:] == [
             f"{no},blocked,2,Disallow: /no"
@@ -92,3 +98,65 @@ def test_every_command_names_a_bad_child_of_an_index_and_fails(run, serve):
         status, out, err = run(*words.split(), **files)
         assert (status, shown in out, "/gone: status 404" in err) == (2, True, True), words
     assert not Path("kept.txt").exists()
+
+
+def test_every_command_takes_the_entries_before_a_fault_and_fails(run, serve):
+    site = serve({"/robots.txt": BODY.encode()})
+    page = site.url + "/no"
+    files = {"r": BODY, "empty": "User-agent: *", "s": MAP.format(page, "/b?x=1&y=2")}
+    for words, shown in [
+        ("check r.txt MyBot --urls s.txt", page),
+        ("diff empty.txt r.txt --urls s.txt", page),
+        ("collect robots.db --agent MyBot --urls s.txt", ""),
+        ("filter MyBot --robots robots.db --input s.txt --output kept.txt", ""),
+    ]:
+        status, out, err = run(*words.split(), **files)
+        assert (status, shown in out, "s.txt after entry 1: " in err) == (2, True, True), words
+    assert not Path("kept.txt").exists()
+
+
+def feed(base):
+    return b'<feed xml:base="%b/">%b</feed>' % (base, b'<entry><link href="a"/></entry>' * 5000)
+
+
+def numbered(pattern, times):
+    """Repeat a pattern 1,000 * `times` times, with another number in place of "@#" each time."""
+    block = b"".join(pattern.replace(b"#", b"%03d" % number) for number in range(1000))
+    return b"".join(block.replace(b"@", b"%d" % number) for number in range(times))
+
+
+CHECK, AUDIT = "check r.txt MyBot --urls", "audit r.txt --log"
+HOSTILE = {
+    "a base of 1 MB": (CHECK, lambda: gzip.compress(feed(b"b" * 999_000)), "a base of over 1,000"),
+    "attributes": (
+        CHECK,
+        lambda: b"<urlset%b/>" % numbered(b' a@#=""', 2000),
+        "a tag or comment of over 1,000,000 characters",
+    ),
+    "names": (
+        CHECK,
+        lambda: b"<urlset>%b</urlset>" % numbered(b'<a b@#=""/>', 2000),
+        "over 10,000 names",
+    ),
+    "a log's line": (AUDIT, lambda: b"\\x41" * 15_000_000, "a line of 1,000,000 characters"),
+    "a log's keys": (
+        AUDIT,
+        lambda: b'{"%b":{%b"":0}}' % (b"k" * 400_000, numbered(b'"@#":0,', 50)),
+        "1 of 1 lines cannot be read",
+    ),
+}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on the address space")
+@pytest.mark.parametrize("name", HOSTILE)
+def test_input_that_would_exhaust_memory_meets_a_limit_first(tmp_path, name):
+    words, make, cause = HOSTILE[name]
+    (tmp_path / "r.txt").write_text(BODY)
+    (tmp_path / "input").write_bytes(make())
+    capped = (
+        "import resource, runpy; resource.setrlimit(resource.RLIMIT_AS, (250 * 2**20,) * 2); "
+        "runpy.run_module('robotrules', run_name='__main__')"
+    )
+    argv = [sys.executable, "-c", capped, *words.split(), "input"]
+    done = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, cause in done.stderr) == (2, True), done.stderr

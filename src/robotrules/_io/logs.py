@@ -6,29 +6,41 @@ from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, Final
+from urllib.parse import quote
 
 from .._util import decode, encode, read_date
 from .files import BOM, Source, reading
 from .tables.base import starts_as_url
-from .tables.jsonl import FieldPath, fields_of, value_at
 
 LoggedRequest = tuple[float, str, str, str, str]
 """The time in seconds since 1970, the target, the User-Agent, the status and the host.
 
-The last three may be empty. It is a plain tuple, since a log has millions.
+All but the time may be empty. It is a plain tuple, since a log has millions.
 """
 
+_LONGEST_LINE: Final = 1_000_000  # characters; servers refuse a URL or a header of over 8 kB
+
 # What servers call each field in JSON, best first, in lower case and with letters alone.
-_NAMES: Final = {
-    "time": "msec timeiso timelocal ts startutc edgestarttimestamp timestamp time datetime date",
-    "target": "requesturi clientrequesturi requestpath httprequestrequesturl urloriginal "
-    "request requesturl clientrequestpath url uri path",
-    "agent": "httpuseragent requestheadersuseragent clientrequestuseragent requestuseragent "
-    "httprequestuseragent useragentoriginal useragent agent ua",
-    "status": "status edgeresponsestatus downstreamstatus httprequeststatus statuscode",
-    "host": "httphost requesthost clientrequesthost host",
-    "query": "args clientrequestquery querystring query",
-}
+_TIME: Final = "msec timeiso timelocal ts startutc edgestarttimestamp timestamp time datetime date"
+_TARGET: Final = (
+    "requesturi clientrequesturi httprequestrequesturl urloriginal urlfull request requesturl "
+    "requestpath clientrequestpath url urlpath uri path"
+)
+_QUERY: Final = "args requestquery querystring clientrequestquery urlquery query"
+_AGENT: Final = (
+    "httpuseragent requestheadersuseragent clientrequestuseragent requestuseragent "
+    "httprequestuseragent useragentoriginal useragent agent ua"
+)
+_STATUS: Final = (
+    "status edgeresponsestatus downstreamstatus httprequeststatus httpresponsestatuscode statuscode"
+)
+_HOST: Final = "httphost requesthost clientrequesthost vhost urldomain host"
+_FIELDS: Final = [names.split() for names in (_TIME, _TARGET, _QUERY, _AGENT, _STATUS, _HOST)]
+_LONGEST_NAME: Final = 40  # none of those is longer
+_NGINX_URI: Final = ("uri", "path", "requestpath")
+_NGINX_ARGS: Final = ("args", "requestquery", "querystring")
+# These mark Caddy, Google Cloud and Elastic, which have no field for a header that was not sent.
+_AGENT_IS_OPTIONAL: Final = {"requestremoteip", "httprequestrequesturl", "urloriginal", "urlpath"}
 _MONTHS: Final = "JanFebMarAprMayJunJulAugSepOctNovDec"
 
 _virtual_host: Final = re.compile(r"([^\s:]+):[0-9]+ \S+ - ").match  # Apache's vhost_combined
@@ -47,52 +59,58 @@ class Log:
         self.unreadable = 0
         self.first_unreadable: str | None = None
         self._source = source
-        self._paths: dict[str, FieldPath] = {}  # where the last line of JSON had its fields
-        self._keys: set[str] = set()  # and which keys it had at the top
 
     def __iter__(self) -> Iterator[LoggedRequest]:
         with reading(self._source) as file:
-            for number, line in enumerate(file.lines(), 1):
+            for number, line in enumerate(file.lines(_LONGEST_LINE), 1):
                 try:
                     if line.startswith(("{", BOM + "{")):
-                        yield self._from_json(line)
+                        yield _from_json(line)
                     elif not line.isspace():
                         yield _from_combined(line)
                 except (ValueError, OverflowError, RecursionError):
                     self.unreadable += 1
                     self.first_unreadable = self.first_unreadable or f"{file.name}, line {number}"
 
-    def _from_json(self, line: str) -> LoggedRequest:
-        record = json.loads(line.removeprefix(BOM))
-        found = {field: value_at(record, path) for field, path in self._paths.items()}
-        if not found or record.keys() != self._keys or None in found.values():
-            paths = _find_fields(record)
-            found = {field: value_at(record, path) for field, path in paths.items()}
-            self._paths, self._keys = paths, set(record)
-        target, agent = found["target"], found["agent"] or ""
-        if isinstance(agent, list) and agent:  # Caddy gives each header as a list
-            agent = agent[0]
-        if not (isinstance(target, str) and isinstance(agent, str)):
-            raise ValueError("the target or the User-Agent is no text")
-        if not starts_as_url(target):  # then it is the whole request line
-            target = _target_in(target)
-        query = found.get("query")
-        if query and query != "-" and isinstance(query, str) and "?" not in target:
-            target += "?" + query.removeprefix("?")
-        status, host = found.get("status") or "", found.get("host") or ""
-        return _json_time(found["time"]), target, agent, str(status), str(host)
+
+def _from_json(line: str) -> LoggedRequest:
+    fields = _flatten(json.loads(line.removeprefix(BOM)), "", {})
+    names = [next(filter(fields.__contains__, names), None) for names in _FIELDS]
+    time, target, query, agent, status, host = map(fields.get, names)
+    _, target_name, query_name, *_ = names
+    if agent is None and not _AGENT_IS_OPTIONAL.isdisjoint(fields):
+        agent = ""
+    if isinstance(agent, list) and agent:  # Caddy gives each header as a list
+        agent = agent[0]
+    if not (isinstance(target, str) and isinstance(agent, str)):
+        raise ValueError("the target or the User-Agent is missing, or is no text")
+    query = query.removeprefix("?") if isinstance(query, str) and query != "-" else ""
+    if not starts_as_url(target):  # then it is the whole request line
+        target = _target_in(target)
+    elif target_name in _NGINX_URI and query_name in _NGINX_ARGS:
+        # nginx decodes $uri, so a "?", "#" or "%" in it was sent as an escape.
+        target = quote(encode(target.removesuffix(f"?{query}")), "/:@!$&'()*+,;=")
+    if query and "?" not in target:
+        target += f"?{query}"
+    return _json_time(time), target, agent, str(status or ""), str(host or "")
 
 
-def _find_fields(record: dict[str, Any]) -> dict[str, FieldPath]:
-    paths = {re.sub("[^a-z]", "", "".join(path).lower()): path for path, _ in fields_of(record)}
-    found = {}
-    for field, names in _NAMES.items():
-        present = [paths[name] for name in names.split() if name in paths]
-        if present:
-            found[field] = present[0]
-    if not found.keys() >= {"time", "target", "agent"}:
-        raise ValueError("a field is missing")
-    return found
+def _flatten(
+    record: dict[str, Any], prefix: str, fields: dict[str | None, Any]
+) -> dict[str | None, Any]:
+    """Add a record's values to `fields`, so that {"A": {"b_c": 1}} gives {"abc": 1}."""
+    for key, value in record.items():
+        name = prefix + _letters_of(key[:_LONGEST_NAME])
+        if not isinstance(value, dict):
+            fields[name] = "" if value is None else value
+        elif len(name) < _LONGEST_NAME:
+            _flatten(value, name, fields)
+    return fields
+
+
+@lru_cache(1024)
+def _letters_of(key: str) -> str:
+    return re.sub("[^a-z]", "", key.lower())
 
 
 def _from_combined(line: str) -> LoggedRequest:
@@ -100,17 +118,21 @@ def _from_combined(line: str) -> LoggedRequest:
     has_escapes = "\\" in line
     if has_escapes:  # Apache writes \\ and \", where nginx writes these
         line = line.replace("\\\\", "\\x5C").replace('\\"', "\\x22")
+    line = line.replace(' - "" [', " - - [", 1)  # Apache writes an empty user name as ""
     start, request, status, _, _, agent, _ = line.split('"', 6)
     if has_escapes:
         request, agent = _unescape(request), _unescape(agent)
     # The time is taken from the end, since a client chooses the user name that stands before it.
     time = _local_time(start.rpartition("]")[0][-26:])
     host = _virtual_host(start)
+    if not status[1:4].isdigit():
+        raise ValueError("no status follows the request")
     return time, _target_in(request), agent, status[1:4], host[1] if host else ""
 
 
 def _target_in(request_line: str) -> str:
-    _, target = request_line.split(" ", 1)
+    """Return "" for what is no request line, such as a TLS handshake sent to port 80."""
+    target = request_line.partition(" ")[2]
     return target.rpartition(" HTTP/")[0] or target
 
 

@@ -31,12 +31,11 @@ def say_traffic(traffic: Traffic, form: str) -> None:
     say(_summary(traffic), to=stream)
     if traffic.first_unreadable:
         warn(f"the first line in no known format is {traffic.first_unreadable}", "note")
-    say(_FORGED, to=stream)
+    if not traffic.obeyed:
+        say(_FORGED, to=stream)
 
 
 def _say_text(traffic: Traffic) -> None:
-    if not traffic.crawlers:
-        return
     say(f"{'Crawler':28} {'requests':>9} {'barred':>9}  Crawl-delay")
     for crawler in traffic.crawlers:
         line = f"{crawler.name:28} {crawler.requests:9,} {crawler.barred:9,}  {_pace(crawler)}"
@@ -93,7 +92,7 @@ def _summary(traffic: Traffic) -> str:
         f"{count(number, noun)} {words}"
         for number, noun, words in [
             (traffic.browsers, "request", "from browsers"),
-            (traffic.unnamed, "request", "with no User-Agent"),
+            (traffic.unnamed, "request", "with no User-Agent or URL"),
             (traffic.unselected, "request", "from other crawlers"),
             (traffic.earlier, "request", "before --since"),
             (traffic.unreadable, "line", "that could not be read"),
