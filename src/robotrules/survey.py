@@ -1,4 +1,4 @@
-"""`audit` for many sites: the share that blocks each crawler, and the files that say nothing."""
+"""`audit` for many sites: the share that blocks each crawler, and the files that are left out."""
 
 import re
 from collections import Counter
@@ -14,7 +14,7 @@ from .bulk import Sites, StoredFiles, file_outcome, open_sites
 
 __all__ = ["SiteAudit", "Survey", "survey"]
 
-_LEFT_OUT: Final = ("unreachable", "html", "utf-16", "binary")
+_LEFT_OUT: Final = ("unreachable", "refused", "html", "utf-16", "binary")
 _USES: Final = ("train", "search", "ai_input")
 _STANCES: Final = ("no", "yes", "mixed", "unstated")
 
@@ -27,8 +27,9 @@ class SiteAudit:
         name: The file's name or, in a store, the origin.
         rows: Each crawler's access; empty if the site is left out of the shares.
         signals: The file's statements about AI use.
-        problem: None, or "unreachable", "html", "utf-16", "binary" or "error", which leave
-            the site out, or "no-file", "cut" or "rules-in-html", which do not.
+        problem: None if the file is sound. "unreachable", "refused" (an answer such as 403),
+            "html", "utf-16", "binary" and "error" leave the site out of the shares. "no-file",
+            "cut" and "rules-in-html" do not.
         error: Why the file could not be read or proved.
     """
 
@@ -57,16 +58,12 @@ class Survey:
     def __init__(
         self, agents: str | Iterable[str] | None = None, *, dialect: Dialect = Dialect.STANDARD
     ) -> None:
-        self.crawlers = CRAWLERS
-        self._tokens = None
-        if agents is not None:
-            self.crawlers = select_all(agents)
-            self._tokens = [crawler.token for crawler in self.crawlers]
+        self.crawlers = CRAWLERS if agents is None else select_all(agents)
         self.sites = 0
         self.problems: dict[str, list[str]] = {}
         self.signals = {use: dict.fromkeys(_STANCES, 0) for use in _USES}
         self._dialect = dialect
-        self._tally: Counter[tuple[str, Access]] = Counter()
+        self._counts: Counter[tuple[str, Access]] = Counter()
 
     def share(self, token: str, access: Access = Access.BLOCKED) -> float:
         """Return the share of the judged sites, from 0 to 1, that give a crawler some access.
@@ -77,17 +74,17 @@ class Survey:
         """
         for crawler in self.crawlers:
             if crawler.token.lower() == token.lower():
-                return self._tally[crawler.token, Access(access)] / max(self.sites, 1)
+                return self._counts[crawler.token, Access(access)] / max(self.sites, 1)
         raise ValueError(f"{token!r} is not the token of a crawler in this survey")
 
     def by_purpose(self) -> dict[str, dict[Access, int]]:
-        """Count each access by purpose, for every site. A crawler counts under each of its own."""
+        """Count each access by purpose, over all sites. A crawler counts under all its purposes."""
         counts: dict[str, dict[Access, int]] = {}
         for crawler in self.crawlers:
             for purpose in crawler.purposes:
                 row = counts.setdefault(purpose, dict.fromkeys(reversed(Access), 0))
                 for access in Access:
-                    row[access] += self._tally[crawler.token, access]
+                    row[access] += self._counts[crawler.token, access]
         return counts
 
     def add_all(
@@ -95,7 +92,7 @@ class Survey:
     ) -> None:
         """Count the sites of one more collection.
 
-        A host that it holds for both http and https is one site. Its https counts, unless that
+        A host with files for both http and https is one site. The https file counts, unless it
         is unreachable.
 
         Args:
@@ -121,17 +118,18 @@ class Survey:
             raise TypeError(f"robots must be bytes or an Outcome, not {type(robots).__name__}")
         problem = _problem_of(robots)
         if problem in _LEFT_OUT:
-            return self._note(SiteAudit(name, problem=problem))
+            return self._record(SiteAudit(name, problem=problem))
+        tokens = None if self.crawlers is CRAWLERS else [each.token for each in self.crawlers]
         try:
-            rows = tuple(audit(robots.rules, self._tokens))
-            stated = tuple(signals(robots.rules, self._tokens))
+            rows = tuple(audit(robots.rules, tokens))
+            stated = tuple(signals(robots.rules, tokens))
         except TooComplexError as error:
             return self.add_error(name, f"{name}: {error}")
         self.sites += 1
-        self._tally.update((row.crawler.token, row.access) for row in rows)
+        self._counts.update((row.crawler.token, row.access) for row in rows)
         for use, counts in self.signals.items():
             counts[_stance(stated, use)] += 1
-        return self._note(SiteAudit(name, rows, stated, problem))
+        return self._record(SiteAudit(name, rows, stated, problem))
 
     def add_error(self, name: str, error: str) -> SiteAudit:
         """Count a site as left out, and return its result.
@@ -140,18 +138,18 @@ class Survey:
             name: What to call the site.
             error: Why its file could not be read.
         """
-        return self._note(SiteAudit(name, problem="error", error=error))
+        return self._record(SiteAudit(name, problem="error", error=error))
 
-    def _add_stored(self, sites: Sites, name: str, stand_in: str | None) -> SiteAudit:
+    def _add_stored(self, sites: Sites, name: str, http_name: str | None) -> SiteAudit:
         try:
             outcome = sites.outcome(name, Policy(dialect=self._dialect))
         except ValueError as error:
             return self.add_error(name, str(error))
-        if stand_in and outcome.reason is Reason.UNREACHABLE:
-            return self._add_stored(sites, stand_in, None)
+        if http_name and outcome.reason is Reason.UNREACHABLE:
+            return self._add_stored(sites, http_name, None)
         return self.add(name, outcome)
 
-    def _note(self, result: SiteAudit) -> SiteAudit:
+    def _record(self, result: SiteAudit) -> SiteAudit:
         if result.problem:
             self.problems.setdefault(result.problem, []).append(result.name)
         return result
@@ -183,7 +181,7 @@ def survey(
 
 
 def _one_per_host(sites: Sites) -> Iterator[tuple[str, str | None]]:
-    """Yield each site's name. A host's https comes with the name of its http, which is left out."""
+    """Yield one name for each host, with its http name beside it if it has both schemes."""
     http_of = {_as_https(name): name for name in sites.names() if _as_https(name) != name}
     doubled = {http_of[name] for name in sites.names() if name in http_of}
     for name in sites.names():
@@ -199,12 +197,13 @@ def _as_https(name: str) -> str:
 
 
 def _problem_of(outcome: Outcome) -> str | None:
-    if outcome.reason is Reason.NO_FILE:
-        return "no-file"
-    if outcome.reason:
+    if outcome.reason is Reason.UNREACHABLE:
         return "unreachable"
-    fault = diagnose(outcome.body, outcome.rules)
-    return fault and fault.value
+    if fault := diagnose(outcome.body, outcome.rules):
+        return fault.value
+    if outcome.reason:  # only these two show that other crawlers get no file either
+        return "no-file" if outcome.status in (404, 410) else "refused"
+    return None
 
 
 def _stance(stated: Iterable[Signal], use: str) -> str:

@@ -10,7 +10,7 @@ from ._markdown import code, say_table, some_of
 from ._output import count, say
 
 _Quote = Callable[[str], str]
-"""Makes a stranger's text fit for the format."""
+"""Makes text from a file safe to print in the report's format."""
 
 _ACCESSES: Final = (Access.BLOCKED, Access.PARTIAL, Access.OPEN)
 _COLOURS: Final = {Access.OPEN: "green", Access.PARTIAL: "yellow", Access.BLOCKED: "red"}
@@ -24,6 +24,7 @@ _CAVEATS: Final = {
 }
 _PROBLEMS: Final = {
     "unreachable": "Left out: unreachable",
+    "refused": "Left out: refused, as with 403",
     "html": "Left out: an HTML page",
     "utf-16": "Left out: UTF-16",
     "binary": "Left out: binary",

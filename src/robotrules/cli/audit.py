@@ -13,16 +13,17 @@ import argparse
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from itertools import count
 from typing import Final
 
-from .._analysis import split_agents
+from .._analysis import CRAWLERS, fallback_note, select_all, split_agents
 from .._io import open_rows
 from .._model import Dialect
+from .._ruleset import RuleSet
 from .._store import store_name
 from ..bulk import file_outcome, holds_sites, open_sites
-from ..fetch import Policy
+from ..fetch import Outcome, Policy
 from ..survey import SiteAudit, Survey
 from ..traffic import audit_logs
 from ._audit_report import say_markdown, say_text
@@ -76,9 +77,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    agents = None
-    if args.agent:
-        agents = split_agents(*args.agent)
+    agents = split_agents(*args.agent) if args.agent else None
     if args.log:
         return _audit_logs(args, agents)
     if args.since is not None:
@@ -99,8 +98,8 @@ def _audit_logs(args: argparse.Namespace, agents: list[str] | None) -> int:
 
 
 def _audit_sites(args: argparse.Namespace, agents: list[str] | None) -> int:
-    survey = Survey(agents, dialect=Dialect(args.dialect))
     is_one_file = len(args.sources) == 1 and not holds_sites(args.sources[0])
+    survey = Survey(None if is_one_file else agents, dialect=Dialect(args.dialect))
     kept: list[SiteAudit] = []  # only for a report that shows each site
     failed = False
     done = count(1)
@@ -125,8 +124,15 @@ def _audit_sites(args: argparse.Namespace, agents: list[str] | None) -> int:
         for name in args.sources:
             if holds_sites(name):
                 survey.add_all(name, take)
-            else:
-                take(_add_source(survey, name, args))
+                continue
+            try:
+                name, outcome = _read(name, args)
+            except (OSError, ValueError) as error:
+                take(survey.add_error(name, describe_error(error)))
+                continue
+            if is_one_file and agents:
+                _choose_crawlers(survey, agents, outcome.rules)
+            take(survey.add(name, outcome))
     names = ", ".join(map(store_name, args.sources))
     if not survey.sites and not survey.problems:
         raise ValueError(f"there are no files in {names}")
@@ -157,20 +163,24 @@ def _total(names: list[str]) -> int | None:
     return total
 
 
-def _add_source(survey: Survey, name: str, args: argparse.Namespace) -> SiteAudit:
+def _read(name: str, args: argparse.Namespace) -> tuple[str, Outcome]:
+    """Read one SOURCE. A site that gives no clear answer is an error, as in every command."""
     dialect = Dialect(args.dialect)
-    try:
-        source = load(name, dialect, args.user_agent)
-    except (OSError, ValueError) as error:
-        return survey.add_error(name, describe_error(error))
-    outcome = source.outcome or file_outcome(source.body, Policy(dialect=dialect))
-    if not outcome.reason:
-        warn_of_faults(source.name, outcome.body, outcome.rules)
-    result = survey.add(source.name, outcome)
-    if result.problem == "unreachable":
-        # In a store this is a finding. Here the site was asked for by name.
-        return replace(result, error=f"{source.name} is unreachable")
-    return result
+    source = load(name, dialect, args.user_agent).require_answer()
+    if source.outcome:
+        source.parse(dialect)  # refuses a firewall's challenge page
+        return source.name, source.outcome
+    outcome = file_outcome(source.body, Policy(dialect=dialect))
+    warn_of_faults(source.name, source.body, outcome.rules)
+    return source.name, outcome
+
+
+def _choose_crawlers(survey: Survey, agents: list[str], rules: RuleSet) -> None:
+    """Accept a near miss of a crawler's token if the file has that very name, with a note."""
+    survey.crawlers = select_all(agents, files=[rules])
+    for crawler in survey.crawlers:
+        if crawler not in CRAWLERS and (note := fallback_note(rules, crawler.token)):
+            warn(note, "note")
 
 
 def _document(survey: Survey, sites: list[SiteAudit]) -> dict[str, object]:
