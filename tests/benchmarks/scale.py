@@ -3,7 +3,12 @@
 python -m benchmarks.scale ZIP [SITES [URLS_PER_SITE]]
 
 ZIP holds real robots.txt files, which the sites take in turn. There are more sites than the
-cache holds. Times are processor seconds of all processes together, start-up included.
+cache holds. Times are processor seconds of all processes together, start-up included. The
+table has two columns, a number and the URL.
+
+The page's estimates take these times 333 times, for 10 million sites of 100 URLs. They assume
+one capture of each site, a large store as fast as a small one, a shuffle between machines as
+cheap as a local one, and the 6.8 kB for each site that the `importing` benchmark stores.
 """
 
 import io

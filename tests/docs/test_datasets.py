@@ -146,6 +146,13 @@ def test_pandas(allowed, sites):
     )
 
 
+def test_duckdb(allowed, sites):
+    pytest.importorskip("duckdb")
+    collect("robots.db", [site.url for site in sites], "MyBot")
+    defined(PAGE, "import duckdb")
+    assert pq.read_table("kept.parquet").to_pylist() == allowed
+
+
 def test_datasets_reuses_its_result_until_the_store_changes(allowed, sites, monkeypatch, tmp_path):
     config = pytest.importorskip("datasets.config")
     monkeypatch.setattr(config, "HF_DATASETS_CACHE", tmp_path / "cache")

@@ -87,7 +87,7 @@ class Totals:
     def require_judged(self) -> None:
         """Raise `ValueError` if there were URLs, and none could be judged."""
         if self.examples and not self.has_judged:
-            raise ValueError(f"no URL was judged: {self._why_none_was_judged()}")
+            raise ValueError(self._why_none_was_judged())
 
     def warnings(self) -> list[str]:
         """Return what may make the results a surprise, one sentence each."""
@@ -97,23 +97,21 @@ class Totals:
             if names:
                 found.append(f"{description}: {some_of(names)}")
         if self.examples and not self.has_judged:
-            found.append(f"no URL was judged: {self._why_none_was_judged()}")
+            found.append(self._why_none_was_judged())
         return found
 
     def _why_none_was_judged(self) -> str:
         commonest = max(sorted(self.examples), key=lambda reason: getattr(self.counts, reason))
         example = self.examples[commonest]
         if commonest == "malformed":
-            return (
-                f"'{excerpt(example, 60)}' is no URL; each must start with http:// or https://, "
-                "and in a table --column names their column"
-            )
-        if commonest == "unreachable":
-            return "the sites were unreachable; check the network, and collect them again"
-        return (
-            f"nothing is stored for {origin_of(example)}; collect the sites of these URLs first, "
-            f"or name each file after its host, as in {split_origin(example)[1]}"
-        )
+            cause = f"'{excerpt(example, 60)}' is no URL; each must start with http:// or https://"
+            cause += ", and in a table --column names their column"
+        elif commonest == "unreachable":
+            cause = "the sites were unreachable; check the network, and collect them again"
+        else:
+            cause = f"nothing is stored for {origin_of(example)}; collect these sites first, "
+            cause += f"or name each file after its host, as in {split_origin(example)[1]}"
+        return f"no URL was judged: {cause}"
 
 
 class Summary(NamedTuple):

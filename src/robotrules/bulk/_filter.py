@@ -79,7 +79,7 @@ class Filter:
             raise ValueError("dropping what is unstated only applies together with trainable")
         self._settings = Settings(
             agent=agent,
-            also=_tokens_for(also) or _tokens_for("ai-training" if trainable else ()),
+            also=_tokens_for(also, trainable),
             policy=_policy_for(policy, dialect),
             trainable=trainable,
             unstated=unstated,
@@ -225,21 +225,15 @@ def _kept_urls(urls: Iterable[str], keep: Filter) -> Iterator[str]:
         yield from filter(keep, urls)
     for warning in keep.warnings():
         logger.warning("%s", warning)
-    missing = keep.counts.missing + keep.counts.unreachable
-    if missing or keep.counts.malformed:
-        logger.warning(
-            "%d URLs had no stored robots.txt (%s), and %d were malformed (%s)",
-            missing,
-            keep._settings.missing,
-            keep.counts.malformed,
-            keep._settings.malformed,
-        )
+    missing, malformed = keep.counts.missing + keep.counts.unreachable, keep.counts.malformed
+    if missing or malformed:
+        logger.warning("%d URLs had no stored robots.txt; %d were malformed", missing, malformed)
 
 
-def _tokens_for(also: str | Iterable[str]) -> tuple[str, ...]:
-    if isinstance(also, str):
-        also = [also]
-    names = crawlers.split_agents(*also)
+def _tokens_for(also: str | Iterable[str], trainable: bool) -> tuple[str, ...]:
+    names = crawlers.split_agents(*([also] if isinstance(also, str) else also))
+    if trainable and not names:  # most owners refuse training by barring these crawlers
+        names = ["ai-training"]
     return tuple(dict.fromkeys(c.token for name in names for c in crawlers.select(name)))
 
 

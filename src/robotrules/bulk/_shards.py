@@ -202,9 +202,12 @@ class _Job:
 
 
 def _filter_all(job: _Job, names: list[str], jobs: int, progress: OnProgress | None) -> None:
-    job.state_folder.mkdir(parents=True, exist_ok=True)
+    try:
+        job.state_folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OSError(f"{error}; the folder that holds the output must be writable too") from None
     (job.state_folder / ".gitignore").write_text("*\n")
-    with suppress(FileNotFoundError):  # there 0.3.0 kept its logs, with their rejected URLs
+    with suppress(FileNotFoundError):  # 0.3.0 left its logs, with rejected URLs, in the output
         shutil.rmtree(job.target / ".robotrules")
     sizes = {name: (job.source / name).stat().st_size + 1 for name in names}
     if jobs > 1:

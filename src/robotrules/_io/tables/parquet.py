@@ -4,7 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import compress, groupby, islice
+from itertools import compress, islice
 from typing import IO, Any, Final
 
 from ..._util import excerpt, needs_extra
@@ -79,7 +79,8 @@ class ParquetReader(Reader):
         try:
             rows = batch.rows.filter(pa.array(kept, pa.bool_()))
         except pa.ArrowNotImplementedError:  # pyarrow cannot filter its view types
-            rows = _select_by_slices(batch.rows, kept)
+            slices = [batch.rows.slice(at, 1) for at in compress(range(len(kept)), kept)]
+            rows = pa.concat_tables([batch.rows.slice(0, 0), *slices]).combine_chunks()
         return Batch(list(compress(batch.urls, kept)), rows)
 
     def rows_expected(self, done: int) -> int:
@@ -231,17 +232,6 @@ def _refuse_bools_as_numbers(values: list[Any], kind: Any, name: str) -> None:
         _refuse_bools_as_numbers(items, kind.value_type, name)
     elif pa.types.is_floating(kind) and bool in map(type, values):
         raise ValueError(f"'{excerpt(name)}' holds both numbers and true or false")
-
-
-def _select_by_slices(rows: Any, kept: list[bool]) -> Any:
-    slices = [rows.slice(0, 0)]
-    start = 0
-    for is_kept, run in groupby(kept):
-        length = len(list(run))
-        if is_kept:
-            slices.append(rows.slice(start, length))
-        start += length
-    return pa.concat_tables(slices).combine_chunks()
 
 
 @contextmanager
