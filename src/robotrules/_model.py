@@ -1,4 +1,4 @@
-"""What a file holds and what a question gets: frozen values, equal by value."""
+"""The parts of a parsed file, and the `Decision`: frozen values that are equal by value."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -52,7 +52,7 @@ class Rule:
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """A `key: value` line that is no agent and no rule, such as Sitemap or Crawl-delay.
+    """A `key: value` line other than an agent or a rule, such as Sitemap or Crawl-delay.
 
     Attributes:
         key: The key as written.

@@ -102,7 +102,7 @@ class RuleSet:
         self._url = url
         self._matchers: dict[Agent, Matcher] = {}
         self._last: tuple[Agent, Matcher] | None = None
-        # The public values are made when someone looks.
+        # The public values are made on first use.
         self._groups: tuple[Group, ...] | None = None
         self._records: tuple[Record, ...] | None = None
         self._skipped: tuple[SkippedLine, ...] | None = None
@@ -126,14 +126,14 @@ class RuleSet:
         return self.for_agent(agent).decide(url)
 
     def for_agent(self, agent: Agent, *, fallback: bool = True) -> Matcher:
-        """Choose the groups that `agent` obeys, and return its view of the file.
+        """Choose the groups that `agent` obeys, and return their rules.
 
         With `fallback=False` the `*` group does not stand in for a missing one.
         """
         try:
             matcher = self._matchers.get(agent)
         except TypeError:
-            matcher = None  # require_agent says what to pass
+            matcher = None  # the agent is unhashable, and require_agent refuses it below
         if matcher is not None and fallback:
             self._last = agent, matcher
             return matcher
@@ -158,7 +158,7 @@ class RuleSet:
 
     @property
     def records(self) -> tuple[Record, ...]:
-        """Every `key: value` line that is no agent and no rule, in file order."""
+        """Every `key: value` line other than an agent or a rule, in file order."""
         if self._records is None:
             self._records = packed.records_of(self._contents.records)
         return self._records
@@ -280,7 +280,7 @@ def _check_arguments(dialect: object, max_bytes: object, url: object) -> None:
 
 
 def _warn_if_mistaken(data: bytes, url: str | None) -> None:
-    """Name the cause if a body has no group because it is not what the caller took it for."""
+    """Warn if a body without groups is UTF-16, or is the file's address and not its content."""
     if is_utf16(data):
         _warn(url, "is UTF-16, not UTF-8, so crawlers find no rules in it")
     elif len(data) < _LONGEST_ADDRESS and _match_address(data.strip()):

@@ -50,4 +50,4 @@ def test_indexes_are_dropped_once_they_hold_the_file_twice_over(spare, dropped, 
         assert table.trim() is dropped
         assert (table.index(table.groups_of("a")) is not first) is dropped
         assert not table.trim()
-    assert table._used == groups._size([g for key in table._indexes for g in key])
+    assert table._bytes == groups._size([g for key in table._indexes for g in key])

@@ -36,9 +36,9 @@ TRAINING_GROUP: Final = "__usage_ai-training"
 _AI_PURPOSES: Final = [name for name in PURPOSES if name.startswith("ai-")]
 _SHORT_FORMS: Final = ("training", "train", "assistant", "preview", "search-engine")
 
-# A version, a comment or an address marks a User-Agent header, whose other words are free.
+# A version, a comment or an address marks a User-Agent header, which is never a near miss.
 _is_header: Final = re.compile(r"\(|/v?[0-9]|://").search
-# A comma in brackets, as in "(KHTML, like Gecko)", separates nothing.
+# A comma in brackets, as in "(KHTML, like Gecko)", does not separate two agents.
 _agents_in: Final = re.compile(r"(?:\([^)]*\)?|[^,(])+").findall
 _separators: Final = re.compile(r"""[,;|/:&"'\u2018\u2019\u201c\u201d\t\r\n]""")
 _punctuation: Final = re.compile(r"[ _.+-]")
@@ -320,7 +320,7 @@ def _is_near(who: str, words: Iterable[str]) -> bool:
 
 
 def _hides_a_name(who: str) -> bool:
-    """Tell whether to read `who` as one name would pass over a crawler that it mentions."""
+    """Tell whether `who` mentions a known crawler that is lost if it is read as one name."""
     if _is_header(who) or who.lower() in _BY_NAME:
         return False
     items = [item.strip() for item in _separators.split(who.lower())]

@@ -28,7 +28,7 @@ _another_url: Final = re.compile(r"\s(?:https?://|/\w|#)", re.IGNORECASE).search
 
 
 def require_one_url(url: str) -> None:
-    """Refuse no URL, and several run together: the matcher would judge some other path."""
+    """Refuse an empty URL, or several in one text: the matcher would judge a wrong path."""
     require_text(url)
     if not url.strip():
         raise ValueError("a URL is empty; write / for the home page")

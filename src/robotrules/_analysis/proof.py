@@ -39,7 +39,7 @@ from .._model import Dialect
 
 GAP: Final = "\0"
 BUDGET: Final = 4.0
-"""Seconds of processor time, which a busy machine does not use up any faster."""
+"""Seconds of processor time, which does not depend on how busy the machine is."""
 
 _LONGEST_PAIR: Final = 8000  # characters; interleaving takes memory as the square of this
 _LONGEST_EXAMPLE: Final = MAX_URL - 100
@@ -55,11 +55,11 @@ class TooComplexError(ValueError):
 
 
 class Ranking:
-    """One agent's rules as *globs*: patterns that start with a slash and have no idle star.
+    """One agent's rules as *globs*: patterns that start with a slash and have no needless star.
 
     `rules` are pairs of a strength and a pattern as it is compared. With `exempt`, /robots.txt
     is allowed whatever they say. `raw` tells whether their dialect compares paths as written;
-    it is None for rules that are of no dialect, and take the paths of what they are held against.
+    it is None for rules of no dialect, which follow the ranking that they are compared with.
     """
 
     def __init__(
@@ -177,7 +177,7 @@ class Prover:
         return None
 
     def example_within(self, ranking: Ranking, pattern: str, *, allowed: bool) -> str | None:
-        """Do as `example` does, among the paths that a normal pattern matches."""
+        """Return a path that gets the verdict and matches a normal pattern, if there is one."""
         return next(self.examples_within(ranking, pattern, allowed=allowed), None)
 
     def examples_within(self, ranking: Ranking, pattern: str, *, allowed: bool) -> Iterator[str]:
@@ -255,7 +255,7 @@ class Prover:
         stack = [(0, 0, "")]
         seen: set[tuple[int, int, str]] = set()
         while stack:
-            if len(seen) > _MAX_SEEN:  # it only saves time
+            if len(seen) > _MAX_SEEN:  # it is only a cache, so it may be emptied
                 seen.clear()
                 self.check_time()
             state = stack.pop()
@@ -341,9 +341,9 @@ def _narrowed(shape: str) -> Iterator[str]:
 
 
 def globs_of(pattern: str, *, any_length: bool = False) -> list[str]:
-    """Restate a pattern as those that start with a slash and have no idle star.
+    """Restate a pattern as those that start with a slash and have no needless star.
 
-    One that only a URL over the limit could match gives none, unless the dialect has no limit.
+    A pattern that only a URL over the size limit could match gives none, unless `any_length`.
     """
     if "*" in pattern:
         pattern = re.sub(r"\*+", "*", pattern)
@@ -372,5 +372,5 @@ def widest(glob: str) -> str:
 
 
 def as_url(path: str) -> str:
-    """A path that starts with two slashes can only be asked about as part of a URL."""
+    """Put a path into a URL, since `can_fetch` refuses a bare path that starts with //."""
     return "http://h" + path

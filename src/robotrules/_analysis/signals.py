@@ -105,7 +105,7 @@ def ungrouped(rules: RuleSet) -> list[tuple[Kind, Record]]:
 def file_wide(rules: RuleSet, kind: str) -> list[str]:
     """Return the values of one kind of record that stand in no group."""
     if all(other != kind for other, _ in contents_of(rules).all_records()):
-        return []  # without making the groups
+        return []  # a short cut, since `ungrouped` unpacks every group
     return [record.value for other, record in ungrouped(rules) if other == kind]
 
 
@@ -141,5 +141,5 @@ def _read_pairs(source: str, text: str) -> list[tuple[str, str]] | None:
 def _spell(statement: Statement) -> str:
     text = escape_controls(f"{statement.label}={statement.value}")
     if statement.source == Kind.CONTENT_SIGNAL:
-        return text.lower()  # the escapes too
+        return text.lower()  # this lower-cases the percent-escapes too
     return text

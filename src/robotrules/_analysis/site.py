@@ -50,7 +50,7 @@ class Site:
         self.agent = agent
         self.response: Fetched | None = None
         self._status: Fetched | None = None
-        """The response, if its status decides and not a file. It does so for all crawlers."""
+        """The response, if there is no file and its status decides for all crawlers."""
         if not isinstance(source, RuleSet):
             self.response = source
             if source.reason:
@@ -160,7 +160,7 @@ def _note_on_unlisted(agent: str, group: str | None) -> str | None:
     name = names_obeyed_by(agent)[0]
     if group == _YANDEX != name:
         return f"{excerpt(agent)} has no group, so it obeys its documented fallback, {group}"
-    # A file and a question may share a mistake, and then agree about a crawler that does not exist.
+    # The file has this very name, but it is a mistake there too: no real crawler obeys the group.
     problem = group == name and why_no_token(name)
     if problem:
         return f"'{excerpt(agent)}' {problem}"

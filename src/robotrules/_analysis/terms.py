@@ -40,7 +40,7 @@ class _SignalLine(NamedTuple):
 
 
 class Terms:
-    """A file's statements for one agent, read once for many URLs. `Site` is their only user."""
+    """A file's statements for one agent, read once for many URLs."""
 
     def __init__(self, rules: RuleSet, agent: Matcher) -> None:
         self._bot = agent
@@ -91,12 +91,12 @@ class Terms:
         """Return the lines whose pattern matches, longest first."""
         path = self._path_of(url)
         if self._lines and self._dialect is Dialect.GOOGLE:
-            path = path_of(as_url(path))  # that dialect does not normalise; these patterns are
+            path = path_of(as_url(path))  # GOOGLE's paths are raw, but these patterns are normal
         lines = [self._lines[at] for at in self._positions.matching(path + END)]
         return sorted(lines, key=lambda line: -len(line.pattern))
 
     def _usage(self, lines: list[_SignalLine], url: str) -> Iterator[Statement]:
-        """The longest Content-Usage line speaks for every label, even those it leaves out."""
+        """Only the longest Content-Usage line counts, even for a label that it leaves out."""
         lines = [line for line in lines if line.kind is Kind.CONTENT_USAGE]
         if lines and self._bot.can_fetch(url):
             for line in lines:
@@ -107,7 +107,7 @@ class Terms:
         if groups_of(self._training).name is None:
             return
         decision = self._training.decide(url)
-        # That /robots.txt may always be fetched is no consent to training.
+        # /robots.txt may always be fetched, but for training its matching rule still counts.
         rule = decision.rule or next(iter(decision.overruled), None)
         cause = rule or decision.group
         assert cause  # the agent has a group

@@ -51,10 +51,10 @@ def names_on_line(value: str) -> list[str]:
     if plain:
         return [plain[1].lower()]
     names = []
-    # Commas in a comment separate nothing.
+    # A comma in a bracketed comment does not separate two names.
     for item in _comments.sub("(", _fold(value)).split(","):
         item = item.strip()
-        # A browser's header may mention a crawler without being that crawler's.
+        # A browser-like header names nobody: one crawler's header may mention another.
         if item.startswith("mozilla/") and "(" in item:
             continue
         name = _bare_name(item)
@@ -75,7 +75,7 @@ def names_obeyed_by(agent: Agent) -> list[str]:
     names = _name_and_prefixes(name)
     library = _match_library(name)
     if library:
-        # "Java Spider" may be one name, which a group can give as it is.
+        # "Java Spider" starts like a library's header, but may be one name.
         whole = [each for each in names if " " in each]
         added = _crawler_after_library(name[library.end() :])
         return list(dict.fromkeys(whole + added + names))

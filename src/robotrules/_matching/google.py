@@ -1,4 +1,4 @@
-"""The habits in which Google's open-source parser matches otherwise than STANDARD."""
+"""How Google's open-source parser differs from STANDARD in matching."""
 
 import re
 from collections.abc import Iterator, Sequence

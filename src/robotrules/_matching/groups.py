@@ -1,16 +1,16 @@
 """A file's groups by the names on their User-agent lines (RFC 9309, 2.2.1).
 
-What is worked out late is the same whichever thread does it, and is stored in one
-assignment, so threads need no lock.
+Indexes are built on first use. Threads need no lock for that: each would build an equal
+index, and stores it in one assignment.
 """
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import Final, NamedTuple
 
 from .._model import Dialect, Record, Rule
-from .._parsing import Kind, PackedGroup, records_with_kinds
+from .._parsing import Kind, PackedGroup, Token, records_with_kinds
 from .agents import ANY, Agent
 from .dialects import MATCHING
 from .haystack import LONG_PATH
@@ -18,19 +18,19 @@ from .index import Index, IndexPair
 from .precedence import line_of
 
 _first_line: Final = attrgetter("line")
-_SPARE_ROOM: Final = 100_000  # bytes
+_SPARE_BYTES: Final = 100_000  # bytes
 # An index costs about as much as this many scans, and many files are asked only once.
 _SCANS: Final = 2
 
 
 class GroupTable:
-    """Chooses an agent's groups, and indexes their rules once that pays."""
+    """Chooses an agent's groups, and indexes their rules once the file is asked often."""
 
     __slots__ = (
+        "_bytes",
         "_indexes",
-        "_room",
+        "_max_bytes",
         "_scans_left",
-        "_used",
         "dialect",
         "groups",
         "lines_by_name",
@@ -52,8 +52,8 @@ class GroupTable:
                         self.lines_by_name[name] = [line]
         self._indexes: dict[tuple[PackedGroup, ...], Index] = {}
         self._scans_left = _SCANS
-        self._used = 0
-        self._room: int | None = None
+        self._bytes = 0
+        self._max_bytes: int | None = None
 
     def choose(self, agent: Agent, fallback: bool) -> str | None:
         """Return the name whose groups an agent obeys, or None if there is none."""
@@ -76,15 +76,22 @@ class GroupTable:
         """Return the first line of each group that has a name."""
         return tuple([group.line for group in self.groups_of(name)])
 
+    def records_below(self, name: str | None) -> Iterator[Token]:
+        """Yield the records that apply to a name: those that stand below it in its groups."""
+        for group, name_line in self.groups_of(name).items():
+            for token in group.records:
+                if token[0] > name_line:
+                    yield token
+
     def group_at(self, line: int) -> PackedGroup:
         """Return the group in which a line stands."""
         return self.groups[bisect_right(self.groups, line, key=_first_line) - 1]
 
-    def grant_scan(self, path: str) -> bool:
-        """Tell whether a question is to be answered by a scan, or whether an index will pay.
+    def should_scan(self, path: str) -> bool:
+        """Count a question, and tell whether a scan is cheaper for it than a new index.
 
         The scans are counted for the whole file, so that many agents cannot multiply their
-        cost. A long path gets none, since each wildcard would read all of it.
+        cost. A long path is never scanned, since each wildcard would read all of it.
         """
         self._scans_left -= 1
         return self._scans_left >= 0 and len(path) <= LONG_PATH
@@ -116,22 +123,22 @@ class GroupTable:
         return self._merged_index(tuple(shared or own))
 
     def trim(self) -> bool:
-        """Drop the indexes if they hold the file's rules many times over, and tell if so."""
+        """Drop the indexes if they hold many copies of the rules. Return whether it did."""
         if len(self._indexes) < 2:
             return False
-        if self._room is None:
-            self._room = 2 * _size(self.groups) + _SPARE_ROOM
-        if self._used <= self._room:
+        if self._max_bytes is None:
+            self._max_bytes = 2 * _size(self.groups) + _SPARE_BYTES
+        if self._bytes <= self._max_bytes:
             return False
         self._indexes = {}
-        self._used = 0
+        self._bytes = 0
         return True
 
     def _merged_index(self, groups: tuple[PackedGroup, ...]) -> Index:
         index = self._indexes.get(groups)
         if index is None:
             index = self._indexes[groups] = Index(*self.weigh(groups))
-            self._used += _size(groups)
+            self._bytes += _size(groups)
         return index
 
 
@@ -152,10 +159,7 @@ class AgentGroups(NamedTuple):
 
     def records_below_name(self) -> list[tuple[Kind, Record]]:
         """Return those that apply to the agent, which is named above them in their group."""
-        name_lines = self.table.groups_of(self.name).items()
-        return records_with_kinds(
-            token for group, line in name_lines for token in group.records if token[0] > line
-        )
+        return records_with_kinds(self.table.records_below(self.name))
 
     def weighed_patterns(self) -> list[tuple[int, str]]:
         """Return the strength of each rule, and its pattern as it is compared."""

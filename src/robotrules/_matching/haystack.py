@@ -1,7 +1,8 @@
 """A long path, prepared for thousands of searches.
 
 `str.find` reads the whole path for each wildcard rule, which takes seconds when both are as
-large as they may be. Here the path's windows are sorted once, and a search is a bisection.
+large as they may be. Here the path's substrings of one length, its *windows*, are sorted once,
+and a search is a bisection.
 """
 
 from array import array
@@ -37,7 +38,7 @@ class Haystack:
         self._places: dict[str, Sequence[int]] = {}
 
     def __contains__(self, piece: str) -> bool:
-        """True if the piece's first window occurs. `find` has the last word."""
+        """Tell whether the start of a piece occurs. Only `find` checks all of a long one."""
         return bool(self._places_of(piece[:_WINDOW]))
 
     def find(self, piece: str, start: int) -> int:

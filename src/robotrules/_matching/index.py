@@ -20,7 +20,7 @@ from .scan import follows
 _Tail = tuple[str, str, int]
 """A text that every match contains, the tail, and the strength."""
 _Bucket = tuple[str, str, list[_Tail]]
-"""A head, a gate, and the tails that have both."""
+"""A head, a *marker* (see `_marker_of`), and the tails that have both."""
 
 
 class Index:
@@ -39,7 +39,7 @@ class Index:
     def __init__(self, patterns: Sequence[str], strengths: Sequence[int]) -> None:
         self.allows_all = all(map(allows, strengths))
         self._weaker: dict[str, list[int]] = {}
-        """For each head, the strengths of its patterns that have no tail and never decide."""
+        """For each head, the strengths of its patterns without a tail that always lose."""
 
         strength_of = {"": NO_RULE}
         tails_of: dict[str, dict[str, list[_Tail]]] = {}
@@ -49,7 +49,7 @@ class Index:
                 head, _, tail = head.rstrip("*").partition("*")
                 if tail or not head:
                     entry = tail.rpartition("*")[2], tail, strength
-                    tails_of.setdefault(head, {}).setdefault(_gate_of(tail), []).append(entry)
+                    tails_of.setdefault(head, {}).setdefault(_marker_of(tail), []).append(entry)
                     wildcards += 1
                     continue
             if head in strength_of:
@@ -69,8 +69,8 @@ class Index:
         haystack: str | Haystack = path
         if self._many_wildcards:
             haystack = prepare(path)
-        for head, gate, tails in self._buckets[at]:
-            if gate in path:
+        for head, marker, tails in self._buckets[at]:
+            if marker in path:
                 for needle, tail, strength in tails:
                     if needle in haystack and strength > best and follows(head, tail, haystack):
                         best = strength
@@ -83,8 +83,8 @@ class Index:
         haystack: str | Haystack = path
         if self._many_wildcards:
             haystack = prepare(path)
-        for head, gate, tails in self._buckets[at]:
-            if gate in path:
+        for head, marker, tails in self._buckets[at]:
+            if marker in path:
                 for needle, tail, strength in tails:
                     if needle in haystack and follows(head, tail, haystack):
                         found.append(strength)
@@ -131,8 +131,8 @@ class Index:
 
             buckets[at] = buckets[parent]
             if head in tails_of:
-                for gate, tails in tails_of[head].items():
-                    buckets[at] += ((head, gate, tails),)
+                for marker, tails in tails_of[head].items():
+                    buckets[at] += ((head, marker, tails),)
             parent = at
         self._heads = heads
         self._parents = parents
@@ -157,12 +157,12 @@ class IndexPair:
         return sorted(self._first.matching(path) + self._second.matching(path), reverse=True)
 
 
-def _gate_of(tail: str) -> str:
-    """Return a character that most paths lack and the tail needs, or nothing.
+def _marker_of(tail: str) -> str:
+    """Return a character that is in the tail and that most paths lack, or an empty text.
 
-    Most wildcards are about queries or file types, so one look rules out many of them.
+    Most wildcards are about queries or file types, so one search rules out many of them.
     """
-    for gate in "?=.":
-        if gate in tail:
-            return gate
+    for marker in "?=.":
+        if marker in tail:
+            return marker
     return ""

@@ -1,32 +1,23 @@
-"""One agent's view of a file: its verdicts, their reasons, and its pace.
+"""The `Matcher`: one agent's verdicts, their reasons, and its Crawl-delay and like records.
 
-A verdict takes three steps. The URL becomes a normal path. A scan finds the rules that
-match it or, after a file's first questions, an index does. The strongest of those decides
+A verdict takes three steps. The URL becomes a normal path. The rules that match it are found,
+by a scan for a file's first questions and by an index later. The strongest of those decides
 (RFC 9309, 2.2.2).
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from .._model import (
     Decision,
     Group,
     Reason,
-    Record,
     RequestRate,
     Rule,
     VisitTime,
     new_decision,
 )
-from .._parsing import (
-    Kind,
-    PackedGroup,
-    read_delay,
-    read_rate,
-    read_window,
-    restore_matcher,
-    store_matcher,
-)
+from .._parsing import PaceRecords, PackedGroup, read_pace, restore_matcher, store_matcher
 from .._util import excerpt
 from .groups import AgentGroups, GroupTable
 from .index import Index, IndexPair
@@ -49,7 +40,7 @@ class Matcher:
         self._root = ""
         self._first: Group | None = None
         self._shown: dict[int, tuple[Rule, Group]] = {}
-        self._pace: _PaceRecords | None = None
+        self._pace: PaceRecords | None = None
 
     def can_fetch(self, url: str) -> bool:
         """Tell whether the agent may fetch `url`, an absolute URL or a path that starts with `/`.
@@ -119,14 +110,14 @@ class Matcher:
         return _restore, store_matcher(self._groups, self._table.dialect, self._name)
 
     def _match_without_index(self, path: str) -> list[int]:
-        if self._table.grant_scan(path):
+        if self._table.should_scan(path):
             return scan(self._groups, self._table.matching, path + END)
         self._index = self._table.index(self._groups)
         return self._index.matching(path + END)
 
     def _path_of(self, url: str) -> str:
-        # The short cut for a repeated origin: a file serves one site, so most URLs are that
-        # site's root and then characters that no dialect changes.
+        # A short cut: a file serves one site, so most URLs consist of that site's root and
+        # of characters that no dialect changes. Those need no parsing.
         if self._root and isinstance(url, str) and url.isascii() and len(url) <= SURELY_SHORT:
             rest = url.removeprefix(self._root)
             if rest != url and rest.encode().translate(RAW_TO_LETTERS).isalpha():
@@ -134,7 +125,7 @@ class Matcher:
                 if "/." not in path:
                     return path
         path = self._table.matching.path_of(url)
-        if self._index and not self._root:  # only now do many questions seem to be coming
+        if self._index and not self._root:  # a file that is asked only once needs no root
             self._root = root_of(url)
         return path
 
@@ -156,42 +147,22 @@ class Matcher:
         return found
 
     def _rules_of(self, strengths: list[int]) -> tuple[Rule, ...]:
-        # GOOGLE indexes some rules in two forms.
+        # GOOGLE indexes some rules in two forms, so one line may match twice.
         by_line = {}
         for strength in strengths:
             rule, _ = self._rule_and_group(strength)
             by_line[rule.line] = rule
         return tuple(by_line.values())
 
-    def _read_pace(self) -> "_PaceRecords":
+    def _read_pace(self) -> PaceRecords:
         if self._pace is None:
-            self._pace = _read_pace(groups_of(self).records_below_name())
+            self._pace = read_pace(self._table.records_below(self._name))
         return self._pace
 
 
 def groups_of(bot: Matcher) -> AgentGroups:
     """Return the groups behind a `Matcher`, for the tools that reason about rules."""
     return AgentGroups(bot._table, bot._name)
-
-
-class _PaceRecords(NamedTuple):
-    delay: float | None
-    rates: tuple[RequestRate, ...]
-    window: VisitTime | None
-
-
-def _read_pace(records: Iterable[tuple[Kind, Record]]) -> _PaceRecords:
-    delay = None
-    rates = []
-    window = None
-    for kind, record in records:
-        if kind is Kind.CRAWL_DELAY and delay is None:
-            delay = read_delay(record.value)
-        elif kind is Kind.REQUEST_RATE:
-            rates.append(read_rate(record.value))
-        elif kind is Kind.VISIT_TIME and window is None:
-            window = read_window(record.value)
-    return _PaceRecords(delay, tuple(filter(None, rates)), window)
 
 
 def _restore(*stored: Any) -> Matcher:

@@ -18,7 +18,7 @@ _ALPHANUMERIC: Final = "".join(filter(str.isalnum, map(chr, range(128))))
 # These equal their escapes: the unreserved characters (RFC 3986, 2.3), and those that
 # clients encode as they please.
 _DECODED: Final = _ALPHANUMERIC + "-._~" + "[]'!(),:@"
-# These differ from their escapes, because they do to a server.
+# These differ from their escapes, because a server tells them apart.
 _DELIMITERS: Final = "/?&=+;"
 _RAW: Final = re.escape(_DECODED + _DELIMITERS)
 _CHARACTER_OF: Final = {f"%{ord(char):02X}": char for char in _DECODED}
@@ -62,7 +62,7 @@ def cut_origin(url: str) -> str:
 
 
 def root_of(url: str) -> str:
-    """Return a URL up to the slash after its host, if every dialect finds the path there."""
+    """Return a URL up to the slash after its host, or "" if dialects could differ on it."""
     found = _match_root(url)
     if found is None:
         return ""
@@ -99,7 +99,7 @@ def require_text(url: object) -> None:
 
 
 def refuse_one_url(urls: object) -> None:
-    """A URL is iterable too, and would be judged letter by letter."""
+    """Refuse a URL in the place of a list of URLs: it would be judged letter by letter."""
     if isinstance(urls, str | bytes):
         raise TypeError("urls must be an iterable of URLs, not one URL; pass [url]")
 

@@ -2,7 +2,7 @@
 
 Precedence is a number, a rule's *strength*: the greater wins. No two rules of a file are
 equally strong. A strength also tells its rule's verdict and line, so an index need hold
-nothing else. Only this module knows how. From the highest bits to the lowest, they are:
+nothing else. Only this module knows its layout, which from the highest bits down is:
 
     the pattern's length | 1 for Allow | the line, counted backwards | the verdict
 """
@@ -33,7 +33,7 @@ def by_position(allows: Iterable[int], lines: Iterable[int]) -> list[int]:
 
 
 def by_rank(allows: Iterable[bool]) -> list[int]:
-    """Each rule beats those before it. These strengths tell no line."""
+    """Each rule beats those before it. `line_of` does not work on these strengths."""
     return [2 * rank + allow for rank, allow in enumerate(allows)]
 
 

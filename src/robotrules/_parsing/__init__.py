@@ -1,14 +1,13 @@
 """From a body to groups: the tokenizer reads lines, and the builder groups them."""
 
 from .builder import BEFORE_ANY_AGENT, Contents, build
-from .pace import READERS, read_delay, read_rate, read_window
+from .pace import READERS, PaceRecords, read_delay, read_pace
 from .packed import PackedGroup, PackedRules, records_with_kinds
 from .pickles import restore_matcher, restore_rule_set, store_matcher, store_rule_set
 from .syntax import (
     GOOGLE_MAX_LINE,
     MAX_BYTES,
     SYNTAX,
-    drop_last_line,
     read_body,
     read_bytes,
     size_limit,

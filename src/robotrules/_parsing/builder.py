@@ -1,7 +1,7 @@
 """From tokens to groups (RFC 9309, 2.1 and 2.2.1).
 
 A run of User-agent lines starts a group, and only a rule ends that run (2.2.4). Nothing
-is lost: a line that is no agent and no rule becomes a record, a skipped line, or both.
+is lost: a line that is neither an agent nor a rule becomes a record, a skipped line, or both.
 """
 
 from collections.abc import Iterable, Sequence

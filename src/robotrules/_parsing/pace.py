@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import time
-from typing import Final
+from typing import Final, NamedTuple
 
 from .._model import RequestRate, VisitTime
+from .tokenizer import Kind, Token
 
 _CLOCK: Final = r"([01]?[0-9]|2[0-3]|24(?=:?00)):?([0-5][0-9])"
 _WINDOW: Final = rf"{_CLOCK}(?:[ \t]*+-[ \t]*+|[ \t]++){_CLOCK}(?:[ \t]*+(?i:UTC|GMT))?"
@@ -47,3 +48,25 @@ READERS: Final[dict[str, Callable[[str], object]]] = {
     "request-rate": read_rate,
     "visit-time": read_window,
 }
+
+
+class PaceRecords(NamedTuple):
+    """An agent's first valid Crawl-delay, its valid Request-rates and its first Visit-time."""
+
+    delay: float | None
+    rates: tuple[RequestRate, ...]
+    window: VisitTime | None
+
+
+def read_pace(records: Iterable[Token]) -> PaceRecords:
+    delay = None
+    rates = []
+    window = None
+    for _, kind, _, value in records:
+        if kind is Kind.CRAWL_DELAY and delay is None:
+            delay = read_delay(value)
+        elif kind is Kind.REQUEST_RATE:
+            rates.append(read_rate(value))
+        elif kind is Kind.VISIT_TIME and window is None:
+            window = read_window(value)
+    return PaceRecords(delay, tuple(filter(None, rates)), window)

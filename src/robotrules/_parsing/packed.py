@@ -1,7 +1,7 @@
 """Groups and skipped lines in the compact form in which a `RuleSet` keeps them.
 
 An object for each rule takes several times the memory of its text, and most rules are never
-shown. So a group's rules are kept in columns, and a `Rule` is made when someone looks.
+shown. So a group's rules are kept in columns, and a `Rule` is made only when it is asked for.
 """
 
 from array import array
@@ -19,7 +19,7 @@ AgentLine = tuple[int, str]
 
 
 class PackedGroup:
-    """One group. It never changes; what is made late is the same whichever thread makes it."""
+    """One group. It is immutable, and makes its public `Group` on first use."""
 
     __slots__ = ("_group", "agents", "line", "records", "rules")
 

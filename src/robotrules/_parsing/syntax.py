@@ -40,7 +40,7 @@ def _split_lines(data: bytes) -> list[str]:
 def _split_lines_as_google(data: bytes) -> list[str]:
     """Skip any start of a byte-order mark, and cut each line at a NUL and at a fixed length."""
     bom = _match_start_of_bom(data)
-    assert bom  # the expression matches nothing, too
+    assert bom  # the expression also matches an empty text
     lines = re.split(rb"\r\n?|\n", data[bom.end() :])
     return [decode(line[:GOOGLE_MAX_LINE].partition(b"\0")[0]) for line in lines]
 
@@ -75,7 +75,8 @@ def read_body(body: bytes | str, max_bytes: int) -> tuple[bytes, bool]:
     """Return the whole lines within a body's first `max_bytes`, and whether there was more."""
     data = read_bytes(body, max_bytes + 1)  # one byte more shows whether anything is cut
     if len(data) > max_bytes:
-        return drop_last_line(data), True
+        # The line that is cut is dropped: half a pattern would match more than the whole.
+        return data[: max(data.rfind(b"\n"), data.rfind(b"\r"), 0)], True
     return data, False
 
 
@@ -89,8 +90,3 @@ def read_bytes(body: bytes | str, size: int) -> bytes:
         f"body must be bytes or str, not {type(body).__name__}; pass the file's content, "
         "such as path.read_bytes() or response.content"
     )
-
-
-def drop_last_line(data: bytes) -> bytes:
-    """Drop the line that a limit has cut: half a pattern would match more than the whole."""
-    return data[: max(data.rfind(b"\n"), data.rfind(b"\r"), 0)]

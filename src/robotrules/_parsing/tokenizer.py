@@ -81,7 +81,7 @@ _split_words: Final = re.compile("[ \t\xa0]+").split
 _split_words_as_google: Final = re.compile("[ \t]+").split
 _match_possible_key: Final = re.compile(r"[A-Za-z_][A-Za-z0-9_. -]*+").fullmatch
 _STARTS_OF_URLS: Final = ("/", "*", "http://", "https://")
-# Many sites answer with a page of HTML. These two tests spare its lines the slow path.
+# Many sites answer with a page of HTML. These two sets keep its lines off the slow path.
 _NEVER_STARTS_A_KEY: Final = frozenset(punctuation + digits) - {"_"}
 _STARTS_OF_KEYS: Final = frozenset(key[:4] for key in _KINDS)
 
@@ -138,7 +138,7 @@ def _read_unusual_line(number: int, line: str, syntax: Syntax) -> Token:
         kind = _recognise(key, syntax)
         if kind:
             return number, kind, key, value.strip(syntax.spaces)
-    # A bare URL is no line with the key "https".
+    # A bare URL is unreadable, and not a line with the key "https".
     if _match_possible_key(key) and value[:2] != "//":
         return number, _UNKNOWN_KEY, key, value.strip(syntax.spaces)
     return number, _UNREADABLE, "", ""
@@ -182,5 +182,5 @@ def _recognise(key: str, syntax: Syntax) -> Kind | None:
 
 def _skip_padding(text: str) -> str:
     padding = _match_padding(text)
-    assert padding  # the expression matches nothing, too
+    assert padding  # the expression also matches an empty text
     return text[padding.end() :]
