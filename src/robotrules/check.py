@@ -34,6 +34,10 @@ _EXAMPLES: Final = 3
 _HTML_TYPES: Final = ("text/html", "application/xhtml+xml", "")  # crawlers sniff for the last
 
 _Url = TypeVar("_Url")
+_Cause: TypeAlias = tuple[
+    bool | None, Reason | None, Rule | None, str | None, str | None, tuple[str, ...], str | None
+]
+"""The first six fields of a `Tally` and its `link`, by which verdicts are told apart."""
 _FetchedPage: TypeAlias = "tuple[Page, str, list[tuple[str, str]], bytes]"
 """A page before it is read for a crawler, with its last URL, its headers and its HTML."""
 Rules: TypeAlias = "RuleSet | Outcome | Callable[[str], RuleSet | Outcome]"
@@ -137,13 +141,13 @@ class Tally:
 
     allowed: bool | None
     reason: Reason | None
-    rule: Rule | None = None
-    file: str | None = None
-    page: str | None = None
-    problems: tuple[str, ...] = ()
-    agents: tuple[str, ...] = ()
-    count: int = 0
-    examples: tuple[str, ...] = ()
+    rule: Rule | None
+    file: str | None
+    page: str | None
+    problems: tuple[str, ...]
+    agents: tuple[str, ...]
+    count: int
+    examples: tuple[str, ...]
     notes: tuple[str, ...] = ()
     link: str | None = None
 
@@ -202,7 +206,7 @@ def summarize(verdicts: Iterable[Verdict]) -> list[Tally]:
     Args:
         verdicts: What `check` or `check_pages` yields. They are not held in memory.
     """
-    counts: Counter[tuple[Tally, str, str | None]] = Counter()
+    counts: Counter[tuple[_Cause, str, str | None]] = Counter()
     first_urls: defaultdict[object, tuple[str, ...]] = defaultdict(tuple)
     for verdict in verdicts:
         for cause in _causes_of(verdict):
@@ -215,7 +219,8 @@ def summarize(verdicts: Iterable[Verdict]) -> list[Tally]:
     notes_by_agent: defaultdict[Tally, dict[str, str | None]] = defaultdict(dict)
     for key, count in counts.items():
         cause, agent, note = key
-        notes_by_agent[replace(cause, count=count, examples=first_urls[key])][agent] = note
+        tally = Tally(*cause[:6], (), count, first_urls[key], link=cause[6])
+        notes_by_agent[tally][agent] = note
     tallies = [
         replace(tally, agents=tuple(notes), notes=tuple(filter(None, notes.values())))
         for tally, notes in notes_by_agent.items()
@@ -223,19 +228,25 @@ def summarize(verdicts: Iterable[Verdict]) -> list[Tally]:
     return sorted(tallies, key=lambda tally: (_is_fine(tally), -tally.count))
 
 
-def _causes_of(verdict: Verdict) -> Iterator[Tally]:
-    """Yield the tallies that a verdict counts in, still without agents, count and examples."""
+def _causes_of(verdict: Verdict) -> Iterator[_Cause]:
     decision, page = verdict.decision, verdict.page
-    if decision is None:
-        yield Tally(None, None)
-        return
     file = verdict.response.url if verdict.response else None
-    if page is None:
-        yield Tally(decision.allowed, decision.reason, decision.rule, file)
-        return
-    yield Tally(decision.allowed, decision.reason, decision.rule, file, page.state, page.problems)
-    for kind, rule in dict.fromkeys((link.kind, link.rule) for link in page.blocked_links):
-        yield Tally(False, Reason.RULE, rule, file, link=kind)
+    if decision is None:
+        yield None, None, None, None, None, (), None
+    elif page is None:
+        yield decision.allowed, decision.reason, decision.rule, file, None, (), None
+    else:
+        yield (
+            decision.allowed,
+            decision.reason,
+            decision.rule,
+            file,
+            page.state,
+            page.problems,
+            None,
+        )
+        for kind, rule in dict.fromkeys((link.kind, link.rule) for link in page.blocked_links):
+            yield False, Reason.RULE, rule, file, None, (), kind
 
 
 def _is_fine(tally: Tally) -> bool:

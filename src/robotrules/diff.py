@@ -131,6 +131,12 @@ def diff(old: RuleSet, new: RuleSet, *, budget: float = BUDGET) -> Diff:
 
     A well-known crawler takes its documented fallback; `fallback_notes` says where.
 
+    The result is also incomplete at 100,000 changes, and at two wildcard patterns that together
+    have over 8,000 characters.
+
+    If only one file is in the GOOGLE dialect, two differences are not listed. That dialect alone
+    keeps an unnamed Googlebot-Foo out of Googlebot's group, and it alone tells "/%61" from "/a".
+
     Args:
         old: The parsed file before the edit.
         new: The parsed file after it.

@@ -3,10 +3,13 @@
 import dataclasses
 import inspect
 import re
+import shutil
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 from manual import ROOT, blocks
+from servers import moved
 
 from robotrules._analysis.crawlers import CRAWLERS, PURPOSES, select
 
@@ -23,11 +26,21 @@ def test_each_purpose_is_listed_with_crawlers_that_have_it(purpose):
     assert set(examples) <= {crawler.token for crawler in select(purpose)}
 
 
-def test_the_example_of_pages_on_a_site_of_our_own(shell, serve):
-    site = serve({"/shop/cart": b'<meta name="robots" content="noindex">'})
-    (block,) = blocks("docs/reports.md", "text")
-    command, _, expected = block.replace("https://example.com", site.url).partition("\n")
-    assert shell(command.removeprefix("$ ")).stdout == expected
+def test_the_walk_through_a_move(run, serve):
+    page = b'<link rel="stylesheet" href="shop.css"><a href="/shop/cart">'
+    site = serve({"/boots": moved("/shop/boots"), "/shop/boots": page})
+    shutil.copytree(ROOT / "docs", "docs")
+    walk = "".join(blocks("docs/reports.md", "text")).replace("https://example.com", site.url)
+    steps = re.findall(r"\$ robotrules (.*?)(?: > (.*))?\n([^$]*)(?:\$ echo \$\?\n(\d))?", walk)
+    assert len(steps) == 3
+    for command, file, expected, status in steps:
+        result = run(*command.split())
+        if file:
+            Path(file).write_text(result[1])
+        assert (result[0], "" if file else result[1]) == (int(status or 0), expected)
+    assert run("edit", "draft.txt", "--allow", "/shop/shop.css", "--write")[0] == 0
+    assert run(*command.split())[0] == 0
+    assert site.paths == ["/boots", "/shop/boots"] * 3
 
 
 @pytest.mark.parametrize("name", ["audit", "check", "diff", "survey", "urls"])
