@@ -68,6 +68,10 @@ class Seen(NamedTuple):
     value: object
     second: int
 
+    @property
+    def time(self):
+        return self.month, self.second
+
     def record(self):
         when = f"2025-{self.month:02}-01T00:00:{self.second:02}Z"
         if self.kind == "file":
@@ -86,33 +90,45 @@ def modelled(crawls, until):
 
     def history(url):
         own = [seen for seen in crawls if seen.url == url and seen.month <= until]
-        return sorted(own, key=lambda seen: (seen.month, seen.second), reverse=True)
+        return sorted(own, key=lambda seen: seen.time, reverse=True)
 
     def meaning(seen, way):
-        """Return a body, the reason why there is none, or None if that is not known."""
+        """Return how a capture ends, and the last clear answer that it leads to.
+
+        An end is a body, a reason, or None if it is not known. A clear answer is its time, its
+        body or None, and whether it is the end itself.
+        """
         if seen.kind == "file" or (seen.kind == "revisit" and seen.value in payloads):
-            return seen.value
+            return seen.value, (seen.time, seen.value, True)
         if seen.kind == "status" and seen.value in (403, 404):
-            return Reason.NO_FILE
+            return Reason.NO_FILE, (seen.time, None, True) if seen.value == 404 else None
         if seen.kind != "redirect":
-            return Reason.UNREACHABLE
+            return Reason.UNREACHABLE, None
         way = [*way, seen]
         visited = [hop.url for hop in way]
         if seen.value not in visited:
             return answer(seen.value, way)
         loop = way[visited.index(seen.value) :]
         if all(hop.month == seen.month and hop == history(hop.url)[0] for hop in loop):
-            return Reason.NO_FILE
-        return None
+            return Reason.NO_FILE, None
+        return None, None
 
     def answer(url, way):
-        meanings = [meaning(seen, way) for seen in history(url)]
-        settled = [found for found in meanings if found not in (None, Reason.UNREACHABLE)]
-        if settled and isinstance(settled[0], bytes):
-            return settled[0]  # the newest capture, or the last good copy
-        return meanings[0] if meanings else None
+        found = [(seen, *meaning(seen, way)) for seen in history(url)]
+        candidates = []
+        for number, (seen, _, clear) in enumerate(found):
+            if any(time > seen.time for time, *_ in candidates):
+                break
+            if clear and (clear[2] or clear[0] >= seen.time):
+                return found[0][1], (*clear[:2], clear[2] and number == 0)
+            if clear and clear[1] is not None:  # what a target had before the redirect
+                candidates.append((*clear[:2], False))
+        return found[0][1] if found else None, max(candidates, default=None)
 
-    found = {origin: answer(origin + "/robots.txt", []) for origin in ORIGINS}
+    def applying(end, clear):
+        return clear[1] if clear and clear[1] is not None else end
+
+    found = {origin: applying(*answer(origin + "/robots.txt", [])) for origin in ORIGINS}
     return {origin: value for origin, value in found.items() if value is not None}
 
 
@@ -213,8 +229,21 @@ STORIES = {
         {A: SHOP, B: SHOP},
     ),
     "a loop in one crawl": (
-        [capture(A), redirect(A, B, month=6), redirect(B, A, month=6), redirect(C, A, month=2)],
+        [redirect(A, B, month=6), redirect(B, A, month=6), redirect(C, A, month=2)],
         dict.fromkeys([A, B, C], Reason.NO_FILE),
+    ),
+    "a loop after a file": ([capture(A), redirect(A, A, month=6)], {A: SHOP}),
+    "a challenge page on the day of a file": (
+        [capture(A), capture(A, body=b"<html>", date="2025-01-01T12:00Z")],
+        {A: SHOP},
+    ),
+    "a target that fails, and whose file is older than the site's own": (
+        [
+            capture(B, body=OPEN),
+            capture(A, month=2),
+            redirect(A, B, month=6) + capture(B, 403, month=6),
+        ],
+        {A: SHOP, B: OPEN},
     ),
     "a loop that a later crawl has left": (
         [capture(A), redirect(A, B, month=2), redirect(B, A, month=2), redirect(B, C, month=6)],
@@ -284,15 +313,14 @@ def test_each_origin_counts_once_and_an_unchanged_one_is_up_to_date():
     assert again == Collected(up_to_date=2, no_file=1, unreachable=1, unresolved=1)
 
 
-def test_sites_that_had_a_file_and_now_refuse_are_counted(run):
+def test_sites_that_had_a_file_and_now_refuse_keep_it(run):
     january = capture(A) + redirect(HTTP, A) + capture(B, 404) + capture(C, 403)
     june = b"".join(capture(origin, 403, month=6) for origin in [A, HTTP, B]) + capture(C, month=6)
     status, out, err = run("collect", "1.db", "--warc", "a.txt", "b.txt", a=january, b=june)
-    assert (status, out) == (0, "4 origins: 1 with a robots.txt, 3 with none, 0 unreachable\n")
-    assert "2 origins had a robots.txt and now" in err
-    assert run("collect", "2.db", "--warc", "a.txt")[2] == ""
+    told = "4 origins: 1 with a robots.txt, 1 with none, 0 unreachable, 2 with only an earlier copy"
+    assert (status, out, err) == (0, told + "\n", "")
     report = json.loads(run("collect", "2.db", "--from", "1.db", "--format", "json")[1])
-    assert (report["origins"], report["now_forbidden"]) == (4, 2)
+    assert (report["origins"], report["old_copy"]) == (4, 2)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from servers import moved, reply
 
 from robotrules._answers import key_of
 from robotrules.bulk import Collected, Filter, collect
-from robotrules.fetch import Robots
+from robotrules.fetch import Policy, Robots
 from robotrules.store import Store
 
 pytest.importorskip("httpx")
@@ -60,14 +60,24 @@ def test_a_second_failure_a_month_later_is_no_missing_file(serve):
     assert collect(store, [site.url], "MyBot") == Collected(unreachable=1)
 
 
-def test_a_site_that_had_a_file_and_now_refuses_is_counted(serve):
+def test_a_site_that_had_a_file_and_now_refuses_keeps_it(serve):
     sites, store = [serve({"/robots.txt": route}) for route in [SHOP, reply(404)]], {}
     with Robots("MyBot", store=store, clock=lambda: 1000.0) as robots:
         for site in sites:
             robots.outcome(site.url)
             site.routes["/robots.txt"] = reply(403)
     urls = [site.url for site in sites]
-    assert collect(store, urls, "MyBot") == Collected(no_file=2, now_forbidden=1)
+    assert collect(store, urls, "MyBot") == Collected(no_file=1, old_copy=1)
+
+
+@pytest.mark.parametrize("policy", [Policy(max_bytes=9), Policy(cross_host_redirects=False)])
+def test_what_a_narrower_policy_stored_is_fetched_again(serve, policy):
+    site, store = serve({"/r": SHOP}), {}
+    site.routes["/robots.txt"] = moved(f"http://localhost:{site.server_port}/r")
+    with Robots("MyBot", store=store, policy=policy) as robots:
+        assert robots.can_fetch(site.url + "/shop/")
+    assert collect(store, [site.url], "MyBot") == Collected(files=1)
+    assert not Filter("MyBot", store)(site.url + "/shop/")
 
 
 def test_a_part_of_a_file_is_no_file(serve):

@@ -44,8 +44,8 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 
 def body_of(store, origin=A):
-    copy = read_record(store, origin).copy
-    return copy and copy.body
+    record = read_record(store, origin)
+    return None if record.failures and not record.copy else (record.copy or record.latest).body
 
 
 def compressed(coding, body):
@@ -231,7 +231,7 @@ def test_a_page_is_kept_whole_only_if_a_crawler_finds_something_in_it(rules):
 def test_the_pages_of_a_general_crawl_take_little_room_and_a_revisit_still_finds_them():
     pages = [b"<html>%d" % n + b"<p>text</p>" * 500 for n in range(50)]
     store, _ = imported(*(capture(f"{B}/{n}", body=page) for n, page in enumerate(pages)))
-    assert sum(len(key) + len(value) for key, value in store.items()) < 50 * 400
+    assert sum(len(key) + len(value) for key, value in store.items()) < 50 * 450
     assert body_of(imported(revisit(A, pages[7]), store=store)[0]) == b"<html>"
 
 

@@ -13,17 +13,17 @@ from .captures import (
     require_origin,
     time_in,
 )
-from .headers import asked_pause, retry_after
-from .history import had_file, is_unresolved, load_record, origins_in, read_record
+from .headers import DAY, asked_pause, retry_after
+from .history import is_unresolved, load_record, origins_in, read_record
 from .memory import MAX_MEMORY, MAX_ORIGINS, Known, Memory, is_current
-from .policy import (
+from .policy import FetchDecision, Outcome, Policy, outcome_of, trimmed, updated_record, usable_copy
+from .record import OriginRecord, key_of, read_value, save_record
+from .response import (
     FORBIDDEN_STATUSES,
     MAX_REDIRECTS,
     REDIRECT_STATUSES,
-    FetchDecision,
-    Outcome,
-    Policy,
-    outcome_of,
-    updated_record,
+    Response,
+    body_error,
+    is_file,
+    redirect_target,
 )
-from .record import DAY, OriginRecord, Response, is_file, key_of, read_value, save_record

@@ -2,7 +2,7 @@
 
 Sets are joined by `merge_captures`, which is commutative, associative and idempotent. So a store
 holds the same bytes after any order and any grouping of imports. Nothing here decides what a
-capture means: `_history` does that when the store is read.
+capture means: `history.py` does that when the store is read.
 
 Archive format 1 has three kinds of keys. Each value is sealed as a record is.
 
@@ -22,20 +22,18 @@ from .._analysis import after_origin, origin_of
 from .._matching import ROBOTS_TXT
 from .._store import ARCHIVE_PREFIX
 from .._util import excerpt
+from .headers import DAY
 from .record import (
-    DAY,
     KEY_PREFIX,
     RESPONSE_TYPES,
     OriginRecord,
-    Response,
     checked,
     decode_record,
     fields_of,
-    is_answer,
-    is_file,
     seal,
     unseal,
 )
+from .response import Response, is_failure, is_good_copy
 
 URL_PREFIX: Final = ARCHIVE_PREFIX + "url:"
 BODY_PREFIX: Final = ARCHIVE_PREFIX + "body:"
@@ -78,7 +76,7 @@ _BLANK: Final = Capture(fetched=0)
 
 
 def capture_of(response: Response) -> Capture:
-    """Return a response that the policy has trimmed as a capture."""
+    """Return a response that is trimmed and classified as a capture."""
     digest = ""
     if response.body:
         digest = digest_of(response.body)
@@ -130,9 +128,9 @@ def entries_of(
 def entries_in(key: str, value: bytes, until: float) -> Iterator[tuple[str, bytes]]:
     """Yield what to add to another store for a stored value. Raise `ValueError` at damage."""
     if key.startswith(KEY_PREFIX):
-        url = require_origin(key.removeprefix(KEY_PREFIX)) + ROBOTS_TXT
-        for capture in captures_in(decode_record(value)):
-            yield from entries_of(url, capture, (), until)
+        origin = require_origin(key.removeprefix(KEY_PREFIX))
+        for capture in captures_in(decode_record(value, origin)):
+            yield from entries_of(origin + ROBOTS_TXT, capture, (), until)
     elif key.startswith(BODY_PREFIX):
         yield BODY_PREFIX + digest_of(unseal(value)), value
     else:
@@ -147,7 +145,7 @@ def time_in(key: str, value: bytes) -> float:
     """Return when the newest capture in a stored value was made, or 0 if it has none."""
     with suppress(ValueError):  # whoever needs a damaged value is told of it then
         if key.startswith(KEY_PREFIX):
-            return decode_record(value).latest.fetched
+            return decode_record(value, key.removeprefix(KEY_PREFIX)).latest.fetched
         if key.startswith(URL_PREFIX):
             return next(decode_captures(value)).fetched
     return 0
@@ -165,9 +163,9 @@ def precedence(capture: Capture) -> tuple[object, ...]:
     """Order captures by time. Within one second, the one that says the most comes last."""
     return (
         capture.fetched,
-        is_file(capture.status) or bool(capture.refers_to),
+        is_good_copy(capture) or bool(capture.refers_to),
         bool(capture.target),
-        is_answer(capture.status),
+        not is_failure(capture),
         capture.digest,
         _line_of(capture),
     )
@@ -184,7 +182,8 @@ def merge_captures(*values: bytes) -> bytes:
     in_day: Counter[float] = Counter()
     for capture in sorted(captures, key=precedence, reverse=True):
         day = capture.fetched // DAY
-        answer = (day, capture.status, capture.url, capture.target, capture.refers_to)
+        is_good = is_good_copy(capture)  # a challenge page has the status of a file
+        answer = (day, capture.status, is_good, capture.url, capture.target, capture.refers_to)
         if answer not in kept and in_day[day] < _MOST_IN_A_DAY:
             kept[answer] = capture
             in_day[day] += 1

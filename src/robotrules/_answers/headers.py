@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
 from typing import Final
 
-from .record import DAY, Response
+from .response import Response
+
+DAY: Final = 86_400
 
 _KEPT: Final = frozenset(
     {"age", "cache-control", "date", "etag", "expires", "last-modified", "location", "retry-after"}

@@ -1,8 +1,8 @@
 """An origin's record, from all that a store holds: its own fetches and archived captures.
 
-An origin's answer comes from its newest capture or, if that failed or cannot be resolved, from
-its last good copy. A redirect leads to its target's answer by the same rule. This is worked out
-at each reading, so whatever is imported later reaches every origin that depends on it.
+An origin's answer comes from its newest capture or, if that is no clear answer, from its last
+good copy. A redirect leads to its target's answer by the same rule. This is worked out at each
+reading, so whatever is imported later reaches every origin that depends on it.
 """
 
 import logging
@@ -25,18 +25,17 @@ from .captures import (
     origin_in,
     precedence,
 )
-from .policy import FORBIDDEN_STATUSES, MAX_REDIRECTS, next_record
-from .record import (
-    DAY,
-    OriginRecord,
+from .headers import DAY
+from .policy import Policy, stopped_early
+from .record import OriginRecord, decode_record, fields_of, key_of, next_record, read_value, unseal
+from .response import (
+    ENDLESS_REDIRECTS,
+    MAX_REDIRECTS,
     Response,
-    decode_record,
-    fields_of,
-    is_answer,
+    body_error,
+    is_clear,
     is_file,
-    key_of,
-    read_value,
-    unseal,
+    is_good_copy,
 )
 
 _ONE_FETCH: Final = 3600  # seconds; redirects further apart are from different crawls
@@ -49,8 +48,7 @@ logger = logging.getLogger("robotrules")
 def read_record(store: StoreLike, origin: str) -> OriginRecord | None:
     """Return what the store says of an origin, whatever its age. Damage raises `ValueError`.
 
-    Only the newest failure counts. A crawler takes 30 days of failures for "no file", so two
-    crawls a month apart would otherwise open every site that refused both.
+    Only the newest response and the last good copy count, so that copy never lapses.
     """
     try:
         return _Search(store, origin).record()
@@ -58,7 +56,7 @@ def read_record(store: StoreLike, origin: str) -> OriginRecord | None:
         raise ValueError(f"cannot read what is stored for {origin}: {error}") from None
 
 
-def load_record(store: StoreLike, origin: str) -> OriginRecord | None:
+def load_record(store: StoreLike, origin: str, policy: Policy) -> OriginRecord | None:
     """Return the record that a crawler goes on from. Damage is logged, and left for a fetch."""
     own = found = None
     try:
@@ -67,14 +65,14 @@ def load_record(store: StoreLike, origin: str) -> OriginRecord | None:
             found = _Search(store, origin).record()
     except ValueError as error:
         logger.warning("ignoring what is stored for %s: %s", origin, error)
-    # An archived failure starts no outage: after 30 days, a crawler would allow everything.
-    if found is None or (found.failures and not found.copy):
-        return own
-    if own is None or own.latest.fetched < found.latest.fetched:
-        return found
-    if own.failures:
-        return replace(own, fallback=found.copy)  # its count of failures sets the back-off
-    return own
+    record = own
+    if found and (own is None or own.latest.fetched < found.latest.fetched):
+        record = found
+    elif found and found.copy and own and not is_clear(own.latest):
+        record = replace(own, fallback=found.copy)  # only our own record has the counts and dates
+    if record and stopped_early(policy, record.latest):
+        return replace(record, expires=0)
+    return record
 
 
 def forget_record(store: StoreLike, origin: str) -> None:
@@ -92,25 +90,25 @@ def origins_in(store: Mapping[str, object]) -> Iterator[str]:
             yield origin
 
 
-def is_unresolved(record: OriginRecord) -> bool:
-    """Tell whether all that is known is a redirect whose end has not been imported."""
-    return record.latest.error == _UNRESOLVED and not record.copy
+def is_unresolved(record: OriginRecord, policy: Policy) -> bool:
+    """Tell whether the store has no answer yet for a reader with this policy.
 
-
-def had_file(store: StoreLike, origin: str) -> bool:
-    """Tell whether an origin would have a copy, but for its answers of 401 and 403."""
-    record = _Search(store, origin, ignored=FORBIDDEN_STATUSES).record()
-    return bool(record and record.copy)
+    It has only a redirect whose end is not known, or less of the file than the reader would read.
+    """
+    source = record.copy or record.latest
+    return source.error == _UNRESOLVED or stopped_early(policy, source)
 
 
 def _own_record(store: StoreLike, origin: str) -> OriginRecord | None:
     value = read_value(store, key_of(origin))
     if value is None:
         return None
-    return decode_record(value)
+    return decode_record(value, origin)
 
 
-class _Hop(NamedTuple):
+class _Link(NamedTuple):
+    """One capture in a chain of redirects."""
+
     url: str
     capture: Capture
     is_newest: bool
@@ -120,17 +118,16 @@ class _Hop(NamedTuple):
 class _Answer(NamedTuple):
     latest: Capture
     """How the newest capture ends, after its redirects."""
-    copy: Capture | None = None
-    """The file to obey: `latest` itself or, if that is a failure, the last good copy."""
+    clear: Capture | None = None
+    """The last clear answer, which may be `latest` itself."""
 
 
 class _Search:
-    """One origin's way through the captures. Those with an `ignored` status are passed over."""
+    """Follows one origin's redirects and revisit records through the captures."""
 
-    def __init__(self, store: StoreLike, origin: str, ignored: tuple[int, ...] = ()) -> None:
+    def __init__(self, store: StoreLike, origin: str) -> None:
         self._store = store
         self._origin = origin
-        self._ignored = ignored
         self._urls_left = _MOST_URLS
         self._newest = 0.0
         """When the origin's own robots.txt was last captured."""
@@ -139,41 +136,42 @@ class _Search:
         url = self._origin + ROBOTS_TXT
         own = _own_record(self._store, self._origin)
         archived = read_value(self._store, URL_PREFIX + url)
-        if own and not (own.failures or own.latest.redirects or self._ignored) and not archived:
+        if own and is_clear(own.latest) and not own.latest.redirects and not archived:
             return own  # the usual case in a store of live fetches, in a third of the time
         answer = self._answer(url, _newest_first(own, archived), ())
         if answer is None:
             return None
         record = None
-        if answer.copy:
-            record = next_record(None, self._response(answer.copy))
-        if record is None or answer.latest is not answer.copy:
-            record = next_record(record, self._response(answer.latest))
+        if answer.clear:
+            record = next_record(None, _response(answer.clear))
+        if record is None or answer.latest is not answer.clear:
+            record = next_record(record, _response(answer.latest))
         if record.expires > self._newest + DAY:  # an old redirect to a fresh file is not fresh
             return replace(record, expires=self._newest + DAY)
         return record
 
     def _answer(
-        self, url: str, captures: Iterator[Capture], way: tuple[_Hop, ...]
+        self, url: str, captures: Iterator[Capture], way: tuple[_Link, ...]
     ) -> _Answer | None:
-        """Go back through a URL's captures to the last one that settles what its file is."""
+        """Go back through a URL's captures to its last clear answer."""
         latest = None
+        older = None  # a file that a redirect's target had before the redirect was made
         for capture in map(self._original_of, captures):
             if not way:
                 self._newest = max(self._newest, capture.fetched)
-            if capture.status in self._ignored:
-                continue
-            end, copy = self._follow((*way, _Hop(url, capture, is_newest=latest is None)))
+            if older and older.fetched > capture.fetched:
+                break
+            end, clear = self._follow((*way, _Link(url, capture, is_newest=latest is None)))
             latest = latest or end
-            if copy or is_answer(end.status):
-                return _Answer(latest, copy)
-        if latest is None:
-            return None
-        return _Answer(latest)
+            if clear and (clear is end or clear.fetched >= capture.fetched):
+                return _Answer(latest, clear)
+            if clear and is_good_copy(clear) and not (older and older.fetched > clear.fetched):
+                older = clear
+        return latest and _Answer(latest, older)
 
-    def _follow(self, way: tuple[_Hop, ...]) -> _Answer:
+    def _follow(self, way: tuple[_Link, ...]) -> _Answer:
         """Return where the last capture on the way leads."""
-        urls = [hop.url for hop in way]
+        urls = [link.url for link in way]
         capture = way[-1].capture
         if capture.redirects and capture.url and capture.url not in urls:
             # A live fetch saw the end of its redirects, which may have been captured since.
@@ -182,14 +180,14 @@ class _Search:
 
         end = capture._replace(url=urls[-1], redirects=tuple(urls[1:]) or capture.redirects)
         if is_file(capture.status):
-            return _Answer(end, end)
+            end = self._with_body(end)
         if not capture.target:
-            return _Answer(end)
+            return _Answer(end, end if is_clear(end) else None)
         if capture.target in urls or len(way) > MAX_REDIRECTS:
             if capture.target in urls:
                 way = way[urls.index(capture.target) :]
             if _is_one_fetch(way):
-                return _Answer(end._replace(error="a redirect was not followed"))
+                return _Answer(end._replace(error=ENDLESS_REDIRECTS))
         else:
             answer = self._answer(capture.target, self._captures(capture.target), way)
             if answer:
@@ -221,15 +219,20 @@ class _Search:
         error = "the payload of its revisit record is in no archive"
         return Capture(capture.fetched, error=error)
 
-    def _response(self, capture: Capture) -> Response:
+    def _with_body(self, capture: Capture) -> Capture:
         """Return a capture with its body, which one from a live fetch has already."""
-        body = capture.body
-        if capture.digest and not body:
-            value = read_value(self._store, BODY_PREFIX + capture.digest)
-            if value is None:
-                raise ValueError("the body of its file is missing from the store")
-            body = unseal(value)
-        return Response(**fields_of(capture), body=body)
+        if capture.body or not capture.digest:
+            return capture
+        value = read_value(self._store, BODY_PREFIX + capture.digest)
+        if value is None:
+            raise ValueError("the body of its file is missing from the store")
+        body = unseal(value)
+        # A capture that release 0.3.0 stored does not say whether its body is a robots.txt.
+        return capture._replace(body=body, error=capture.error or body_error(body))
+
+
+def _response(capture: Capture) -> Response:
+    return Response(**fields_of(capture), body=capture.body)
 
 
 def _newest_first(own: OriginRecord | None, archived: bytes | None) -> Iterator[Capture]:
@@ -241,12 +244,12 @@ def _newest_first(own: OriginRecord | None, archived: bytes | None) -> Iterator[
     return merge(captures_in(own), captures, key=precedence, reverse=True)
 
 
-def _is_one_fetch(way: tuple[_Hop, ...]) -> bool:
-    """Tell whether a crawler met these redirects in a row, so that they mean "no file".
+def _is_one_fetch(way: tuple[_Link, ...]) -> bool:
+    """Tell whether a crawler met these redirects in a row, so that they have no end.
 
     With a cookie it would have gone round once more, and what it met then is not known.
     """
-    times = [hop.capture.fetched for hop in way]
+    times = [link.capture.fetched for link in way]
     return max(times) - min(times) <= _ONE_FETCH and all(
-        hop.is_newest and hop.capture.target and not hop.capture.sets_cookie for hop in way
+        link.is_newest and link.capture.target and not link.capture.sets_cookie for link in way
     )

@@ -6,14 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Final
 
-from .._analysis import memory_bound, origin_of
-from .._matching import Agent, Matcher, cut_origin
+from .._analysis import origin_of
+from .._matching import ROBOTS_TXT, Agent, Matcher, agent_for, cut_origin
 from .._model import Reason
+from .._ruleset import memory_bound
 from .._store import SharedStore, StoreSource, open_store
 from .._util import BoundedCache
 from .history import forget_record, load_record
 from .policy import Outcome, Policy, outcome_of, problem_of, updated_record
-from .record import OriginRecord, Response, save_record
+from .record import OriginRecord, save_record
+from .response import Response, is_clear, is_file
 
 MAX_ORIGINS: Final = 10_000
 MAX_MEMORY: Final = 128 * 1024 * 1024
@@ -48,7 +50,7 @@ class Memory:
             raise ValueError(f"max_origins must be at least 1, not {max_origins}")
         if max_memory < 1:
             raise ValueError(f"max_memory must be at least 1 byte, not {max_memory}")
-        self._agent = agent
+        self._agent = agent_for(agent, policy.dialect)
         self._policy = policy
         self._clock = clock
         self._cache: BoundedCache[Known] = BoundedCache(max_origins, max_memory)
@@ -70,10 +72,13 @@ class Memory:
         return None
 
     def recall(self, origin: str) -> OriginRecord | None:
-        """Return the origin's newest record, fresh or not. Another worker may have made it."""
+        """Return the origin's newest record, fresh or not. Another worker may have made it.
+
+        If our own fetch would have gone further than that worker's, the record has expired.
+        """
         records = []
         if self.store is not None:
-            records.append(load_record(self.store, origin))
+            records.append(load_record(self.store, origin, self._policy))
         known = self._cache.get(origin)
         if known:
             records.append(known.record)
@@ -88,11 +93,13 @@ class Memory:
 
     def learn(self, origin: str, previous: OriginRecord | None, response: Response) -> Known:
         """Take in the result of a fetch that began when `previous` was the newest record."""
-        record = updated_record(self._policy, previous, response)
+        start = origin + ROBOTS_TXT
+        record = updated_record(self._policy, previous, response, start=start)
         if self.store is not None:
-            if record.failures:
-                # Our failure must not wipe out a copy that another worker has just stored.
-                record = updated_record(self._policy, self.recall(origin) or previous, response)
+            if not is_clear(record.latest):
+                # Another worker may have stored a copy meanwhile, which must not be lost.
+                previous = self.recall(origin) or previous
+                record = updated_record(self._policy, previous, response, start=start)
             save_record(self.store, origin, record)
         known = self.keep(origin, record)
         _log_fall_back(origin, known.outcome)
@@ -118,10 +125,10 @@ def is_current(record: OriginRecord, now: float) -> bool:
 
 def _size(known: Known) -> int:
     """Return an upper estimate of the bytes that an origin holds once its rules are in use."""
-    size = _RECORD_BYTES + memory_bound(known.outcome.rules) + len(known.outcome.body)
+    size = _RECORD_BYTES + memory_bound(known.outcome.rules)
     for response in filter(None, [known.record.latest, known.record.fallback]):
         texts = [*response.headers.values(), *response.redirects]
-        size += sum(map(sys.getsizeof, texts))
+        size += len(response.body) + sum(map(sys.getsizeof, texts))
     return size
 
 
@@ -135,5 +142,5 @@ def _log_fall_back(origin: str, outcome: Outcome) -> None:
     problem = problem_of(outcome)
     if outcome.failures:
         logger.warning("%s/robots.txt is unreachable (%s), so %s", origin, problem, effect)
-    elif outcome.error:
+    elif outcome.error or (outcome.reason is None and not is_file(outcome.status)):
         logger.warning("%s/robots.txt: %s, so %s", origin, problem, effect)

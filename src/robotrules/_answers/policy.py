@@ -1,26 +1,30 @@
-"""What an HTTP response means, and for how long (RFC 9309, 2.3 and 2.4). No I/O, no clock."""
+"""What to obey after a site's answers (RFC 9309, 2.3 and 2.4). No I/O, no clock."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Final
-from urllib.parse import urljoin
 
-from .._analysis import after_origin, origin_of, split_origin
-from .._matching import Agent
+from .._matching import Agent, agent_for
 from .._model import Decision, Dialect, Reason
 from .._parsing import size_limit
 from .._ruleset import RuleSet, parse
 from .._util import encode, excerpt, printable
-from .headers import first_byte_of_part, kept_headers, lifetime, retry_after
-from .record import DAY, OriginRecord, Response, is_answer, is_file
+from .headers import DAY, first_byte_of_part, kept_headers
+from .record import OriginRecord, next_record
+from .response import (
+    FORBIDDEN_STATUSES,
+    MAX_REDIRECTS,
+    MISSING_STATUSES,
+    OTHER_HOST,
+    Response,
+    classified,
+    is_file,
+    is_same_host,
+    redirect_target,
+)
 
-MAX_REDIRECTS: Final = 5
-REDIRECT_STATUSES: Final = (301, 302, 303, 307, 308)
-FORBIDDEN_STATUSES: Final = (401, 403)
-
-_FIRST_RETRY: Final = 60
-_LONGEST_RETRY: Final = 3600
-_GIVE_UP_AFTER: Final = 30 * DAY
+_COPY_LAPSES_AFTER: Final = 30 * DAY  # of unclear answers
+_COPY_IS_PART: Final = "the stored copy was cut at a lower size limit"
 
 
 @dataclass(frozen=True, slots=True, repr=False, eq=False)
@@ -50,13 +54,16 @@ class Outcome:
         status: The last response's status, or None if no whole one came. A copy that a 304
             has confirmed keeps its own status.
         reason: NO_FILE, FORBIDDEN or UNREACHABLE if `rules` stand in for a file, else None.
-        failures: Failed fetches in a row. With failures and no reason, `rules` are an old copy.
+        failures: Failed fetches in a row.
         failing_since: When the first of those failed.
         redirects: The targets that the last fetch followed.
-        error: Why no response came, or why a redirect was not followed.
-        body: The bytes that `rules` were parsed from. Empty if they stand in for a file.
+        error: Why no response came, why a redirect was not followed, or why the body that came
+            is no robots.txt.
+        body: The bytes that `rules` were parsed from. With no file it is empty, or is what came
+            in place of one, such as an HTML page.
         url: Where the body came from, after redirects. With no file, the last URL requested.
         fetched: When the site last sent or confirmed the body. With no file, the last fetch.
+        history: What `Policy.evaluate` needs of a `previous` outcome. Its contents are private.
     """
 
     rules: RuleSet
@@ -70,14 +77,15 @@ class Outcome:
     body: bytes = field(default=b"", repr=False)
     url: str | None = None
     fetched: float | None = None
+    history: OriginRecord | None = field(default=None, repr=False, compare=False)
 
     def can_fetch(self, agent: Agent, url: str) -> bool:
         """Tell whether `agent` may fetch `url`, a URL or a path of this origin."""
-        return self.rules.can_fetch(agent, url)
+        return self.rules.can_fetch(agent_for(agent, self.rules.dialect), url)
 
     def decide(self, agent: Agent, url: str) -> Decision:
         """Give the verdict for `agent` and `url`, with the rule or the response behind it."""
-        decision = self.rules.decide(agent, url)
+        decision = self.rules.decide(agent_for(agent, self.rules.dialect), url)
         if self.reason is None:
             return decision
         if decision.reason is Reason.ROBOTS_TXT:
@@ -88,11 +96,11 @@ class Outcome:
         problem = problem_of(self)
         if self.reason is Reason.UNREACHABLE:
             return f"{self.reason.explanation} ({problem})"
-        if self.failures:
-            return f"robots.txt has been unreachable for 30 days or more ({problem})"
+        if self.error and is_file(self.status):
+            return f"the site sent no robots.txt: {problem}"
         if self.error:
             return f"robots.txt was not reached ({problem})"
-        if self.status in (404, 410):
+        if self.status in MISSING_STATUSES:
             return "the site has no robots.txt"
         return f"the site answered {self.status} for robots.txt"
 
@@ -113,10 +121,10 @@ class Policy:
     Args:
         dialect: Whose reading of the file to follow.
         max_bytes: How much of the file to parse. None is the dialect's limit.
-        forbidden_blocks: Whether 401 and 403 bar the site. If not, they mean that there is
-            no file.
-        cross_host_redirects: Whether to follow a redirect to another host. If not, one means
-            that there is no file.
+        forbidden_blocks: Whether 401 and 403 bar the site. If not, the last good copy applies,
+            and without one the site has no file.
+        cross_host_redirects: Whether to follow a redirect to another host. If not, the last
+            good copy applies, and without one the site has no file.
     """
 
     dialect: Dialect = Dialect.STANDARD
@@ -149,21 +157,12 @@ class Policy:
             status: The status that the last of them answered with.
             headers: That response's headers.
             cookies: Whether a response on the way has set a cookie that you will send. A second
-                visit to a URL is then no loop.
+                request for a URL is then no loop.
         """
-        location = kept_headers(headers).get("location")
-        if status not in REDIRECT_STATUSES or not location or len(urls) > MAX_REDIRECTS:
+        target = redirect_target(urls[-1], status, kept_headers(headers))
+        if target is None or len(urls) > MAX_REDIRECTS or (target in urls and not cookies):
             return None
-        try:
-            target = urljoin(urls[-1], location)
-            scheme, host, _ = split_origin(target)
-        except ValueError:
-            return None
-        # Rebuilt, to be rid of a user name and password, and so that no other reading remains.
-        target = origin_of(target) + (after_origin(target) or "/")
-        if scheme == "ftp" or (target in urls and not cookies):
-            return None
-        if not self.cross_host_redirects and host != split_origin(urls[0])[1]:
+        if not self.cross_host_redirects and not is_same_host(target, urls[0]):
             return None
         return target
 
@@ -177,7 +176,7 @@ class Policy:
         previous: Outcome | None = None,
         url: str | None = None,
     ) -> Outcome:
-        """Return what to obey after a fetch.
+        """Return what to obey after a fetch. A redirect that was not followed is a failure.
 
         Args:
             status: The status of the last response, or None if no whole one came.
@@ -188,142 +187,110 @@ class Policy:
             url: Where the body came from. Relative sitemaps are resolved against it.
         """
         response = Response(status=status, headers=headers, body=body, fetched=now, url=url)
-        if previous is None:
-            return self._outcome(self._update(None, response))
-        record = self._update(_record_behind(previous), response)
-        if record.copy and (record.failures or not is_file(status)):
-            # The copy is the previous one, whose body is missing if it was pickled by 0.1.0.
-            return replace(self._outcome(record), rules=previous.rules, body=previous.body)
-        return self._outcome(record)
-
-    def _update(
-        self, previous: OriginRecord | None, response: Response, *, is_part: bool = False
-    ) -> OriginRecord:
-        """Return an origin's next record, from its `previous` one and a new `response`.
-
-        `is_part` says that the body ends early, as where an archive has truncated it.
-        Records are internal to robotrules: other callers want `evaluate`.
-        """
-        return next_record(previous, self._trim(response, is_part))
-
-    def _outcome(self, record: OriginRecord) -> Outcome:
-        """Return what to obey according to a `record` from `update`, even if it has expired."""
-        source = record.copy or record.latest
-        reason = self._reason(record)
-        if reason is None:
-            rules = self._parse(source)
-        elif reason is Reason.NO_FILE:
-            rules = parse(b"", dialect=self.dialect)
-        else:
-            rules = parse(b"User-agent: *\nDisallow: /", dialect=self.dialect)
-        return Outcome(
-            rules=rules,
-            expires=record.expires,
-            status=record.latest.status,
-            reason=reason,
-            failures=record.failures,
-            failing_since=record.failing_since,
-            redirects=record.latest.redirects,
-            error=record.latest.error,
-            body=source.body,
-            url=source.url,
-            fetched=source.fetched,
-        )
-
-    def _reason(self, record: OriginRecord) -> Reason | None:
-        if record.copy:
-            return None
-        if record.failing_since is not None:
-            if record.latest.fetched - record.failing_since < _GIVE_UP_AFTER:
-                return Reason.UNREACHABLE
-            return Reason.NO_FILE
-        if self.forbidden_blocks and record.latest.status in FORBIDDEN_STATUSES:
-            return Reason.FORBIDDEN
-        return Reason.NO_FILE
-
-    def _parse(self, copy: Response) -> RuleSet:
-        limit = self.read_limit - 1
-        if copy.cut:  # perhaps at a lower limit than ours; its last line must still be dropped
-            limit = min(limit, max(len(copy.body) - 1, 0))
-        return parse(copy.body, dialect=self.dialect, max_bytes=limit, url=copy.url)
-
-    def _trim(self, response: Response, is_part: bool) -> Response:
-        """Drop what is not worth keeping, and turn a part of a file into a failure."""
-        headers = kept_headers(response.headers)
-        if not is_file(response.status):
-            return replace(response, headers=headers, body=b"", cut=False)
-        body = response.body
-        if isinstance(body, str):
-            body = encode(body)
-        body = bytes(body[: self.read_limit])
-        start = first_byte_of_part(response)
-        is_part = is_part or start is not None
-        # The rules that are missing would read as permission, unless they lie past our limit.
-        if start or (is_part and len(body) < self.read_limit - 1):
-            error = "only a part of the file came"
-            return replace(response, status=None, headers={}, body=b"", cut=False, error=error)
-        cut = response.cut or is_part or len(body) == self.read_limit
-        return replace(response, headers=headers, body=body, cut=cut)
+        history = previous.history if previous else None
+        return outcome_of(self, updated_record(self, history, response))
 
 
 def updated_record(
-    policy: Policy, previous: OriginRecord | None, response: Response, *, is_part: bool = False
+    policy: Policy,
+    previous: OriginRecord | None,
+    response: Response,
+    *,
+    start: str | None = None,
 ) -> OriginRecord:
-    """Return an origin's next record, from its `previous` one and a new `response`."""
-    return policy._update(previous, response, is_part=is_part)
+    """Return an origin's next record, from its `previous` one and a new `response`.
+
+    `start` is the first URL that was requested. Without it, a loop back to that is a failure.
+    """
+    if previous and stopped_early(policy, previous.latest):
+        previous = replace(previous, unclear_since=None)  # we would not have had those answers
+    response = trimmed(policy, response)
+    return next_record(
+        previous, classified(response, start, same_host=not policy.cross_host_redirects)
+    )
+
+
+def trimmed(policy: Policy, response: Response, *, is_part: bool = False) -> Response:
+    """Drop what is not worth keeping, and turn a part of a file into a failure.
+
+    `is_part` says that the body ends early, as where an archive has truncated it.
+    """
+    headers = kept_headers(response.headers)
+    if not is_file(response.status):
+        return replace(response, headers=headers, body=b"", cut=False)
+    body = response.body
+    if isinstance(body, str):
+        body = encode(body)
+    body = bytes(body[: policy.read_limit])
+    start = first_byte_of_part(response)
+    is_part = is_part or start is not None
+    # The rules that are missing would read as permission, unless they lie past our limit.
+    if start or (is_part and len(body) < policy.read_limit - 1):
+        error = "only a part of the file came"
+        return replace(response, status=None, headers={}, body=b"", cut=False, error=error)
+    cut = response.cut or is_part or len(body) == policy.read_limit
+    return replace(response, headers=headers, body=body, cut=cut)
+
+
+def stopped_early(policy: Policy, response: Response) -> bool:
+    """Tell whether our own fetch would have read or followed further than this one did.
+
+    A worker with a lower size limit, or one that keeps to one host, may share the store.
+    """
+    if response.cut:
+        return len(response.body) < policy.read_limit - 1
+    return response.error == OTHER_HOST and policy.cross_host_redirects
+
+
+def usable_copy(policy: Policy, record: OriginRecord | None) -> Response | None:
+    """Return a record's last good copy, unless we would have read more of the file."""
+    copy = record.copy if record else None
+    return None if copy and stopped_early(policy, copy) else copy
 
 
 def outcome_of(policy: Policy, record: OriginRecord) -> Outcome:
     """Return what to obey according to a record, even if it has expired."""
-    return policy._outcome(record)
-
-
-def next_record(previous: OriginRecord | None, response: Response) -> OriginRecord:
-    """Add a trimmed response to an origin's record, at the response's own time."""
-    copy = previous.copy if previous else None
-    if response.status == 304 and copy and _confirms(response, copy):
-        response = _confirmed(copy, response)
-    now = response.fetched
-    if is_answer(response.status):
-        return OriginRecord(latest=response, expires=now + lifetime(response.headers, now))
-
-    failures = 1
-    since = now
-    if previous and previous.failing_since is not None:
-        failures = previous.failures + 1
-        since = previous.failing_since
-    back_off = min(_FIRST_RETRY * 2 ** min(failures - 1, 10), _LONGEST_RETRY)
-    expires = now + (retry_after(response.headers, now) or back_off)
-    if not copy and now < since + _GIVE_UP_AFTER:
-        expires = min(expires, since + _GIVE_UP_AFTER)
-    return OriginRecord(
-        latest=response, expires=expires, fallback=copy, failures=failures, failing_since=since
+    latest = record.latest
+    reason, error = _reason(policy, record), latest.error
+    source = record.copy if record.copy and reason is None else latest
+    if reason is None or reason is Reason.NO_FILE:
+        rules = _parse(policy, source)  # with no file, the body is empty or has no rules
+    else:
+        rules = parse(b"User-agent: *\nDisallow: /", dialect=policy.dialect)
+        if reason is Reason.UNREACHABLE and record.copy:
+            error = _COPY_IS_PART
+    return Outcome(
+        rules=rules,
+        expires=record.expires,
+        status=latest.status,
+        reason=reason,
+        failures=record.failures,
+        failing_since=record.failing_since,
+        redirects=latest.redirects,
+        error=error,
+        body=source.body,
+        url=source.url,
+        fetched=source.fetched,
+        history=record,
     )
 
 
-def _confirms(not_modified: Response, copy: Response) -> bool:
-    """Tell whether a 304 is about the copy. It is not if it comes from another URL."""
-    return None in (not_modified.url, copy.url) or not_modified.url == copy.url
+def _reason(policy: Policy, record: OriginRecord) -> Reason | None:
+    """Say why no file applies, or return None if the last good copy does."""
+    latest, copy, since = record.latest, record.copy, record.unclear_since
+    if policy.forbidden_blocks and latest.status in FORBIDDEN_STATUSES:
+        return Reason.FORBIDDEN
+    if copy is None:
+        is_unknown = record.failures or stopped_early(policy, latest)
+        return Reason.UNREACHABLE if is_unknown else Reason.NO_FILE
+    unclear_for = 0 if since is None else latest.fetched - max(since, copy.fetched)
+    if unclear_for >= _COPY_LAPSES_AFTER and not stopped_early(policy, latest):
+        return Reason.NO_FILE
+    return Reason.UNREACHABLE if stopped_early(policy, copy) else None
 
 
-def _confirmed(copy: Response, not_modified: Response) -> Response:
-    """Return the copy with the time and the headers of a 304 (RFC 9111, 4.3.4)."""
-    headers = {name: value for name, value in copy.headers.items() if name not in ("age", "date")}
-    headers.update(not_modified.headers)
-    return replace(
-        copy, headers=headers, fetched=not_modified.fetched, redirects=not_modified.redirects
-    )
-
-
-def _record_behind(outcome: Outcome) -> OriginRecord:
-    """Return as much of an outcome's record as `update` needs."""
-    status = outcome.status
-    if outcome.reason is None:
-        status = 200
-    latest = Response(status=status, fetched=outcome.fetched or 0, url=outcome.url)
-    return OriginRecord(
-        latest=latest,
-        expires=outcome.expires,
-        failures=outcome.failures,
-        failing_since=outcome.failing_since,
-    )
+def _parse(policy: Policy, source: Response) -> RuleSet:
+    limit = policy.read_limit - 1
+    if source.cut:  # perhaps exactly at our limit; its last line must still be dropped
+        limit = min(limit, max(len(source.body) - 1, 0))
+    return parse(source.body, dialect=policy.dialect, max_bytes=limit, url=source.url)

@@ -1,37 +1,35 @@
 """What is known of one origin's robots.txt, and how a store holds it.
 
 A record keeps responses, not rules, so that any dialect and any later release can read it.
+`origin` is always the result of `origin_of`.
 
-    previous = load_record(store, origin)            # in `_history`; None if there is none
-    record = policy.update(previous, response)       # after a fetch
-    save_record(store, origin, record)
-    outcome = policy.outcome(record)                 # the rules to obey
-
-`origin` is always the result of `origin_of`. Stored format 1 is three parts with a line feed
-between them: "robotrules 1 CRC", where CRC is the CRC-32 in hex of all that follows that
-line; one line of JSON; and the body of the last good copy.
+A stored record is three parts with a line feed between them: "robotrules FORMAT CRC", where CRC
+is the CRC-32 in hex of all that follows that line; one line of JSON; and one body, which is that
+of the last good copy if there is one. Format 2 is written. Format 1 has no `unclear_since`, keeps
+a copy through failures only, and has responses that are not classified yet.
 """
 
 import json
 import re
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from types import NoneType
 from typing import Any, Final
 
+from .._matching import ROBOTS_TXT
 from .._store import StoreLike
+from .headers import DAY, lifetime, retry_after
+from .response import Response, classified, is_clear, is_failure, is_file, is_good_copy
 
-DAY: Final = 86_400
 KEY_PREFIX: Final = "robotrules:"
 
-_SEAL: Final = b"robotrules 1 %08x"
+_FORMAT: Final = 2
+_SEAL: Final = b"robotrules %d %08x"
 _CLOCK_SKEW: Final = 3600
 _LATEST_TIME: Final = 1e15
-
-# These say nothing about the file: a challenge page, "not modified" without a copy, a proxy
-# that wants a password, and three ways to say "try again".
-_NO_ANSWER_STATUSES: Final = (202, 304, 407, 408, 425, 429)
+_FIRST_RETRY: Final = 60
+_LONGEST_RETRY: Final = 3600
 
 # The stored fields of a response, and their types in JSON. Lists and dicts hold text.
 RESPONSE_TYPES: Final[dict[str, tuple[type, ...]]] = {
@@ -46,43 +44,23 @@ RESPONSE_TYPES: Final[dict[str, tuple[type, ...]]] = {
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Response:
-    """How one fetch ended, after its redirects."""
-
-    status: int | None
-    """None if no whole response came; `error` then says why."""
-    fetched: float
-    """Seconds since the epoch."""
-    url: str | None = None
-    """The last URL that was requested."""
-    headers: Mapping[str, str] = field(default_factory=dict)
-    """In any case. `Policy.update` keeps those that matter, in lower case."""
-    body: bytes = field(default=b"", repr=False)
-    """With its Content-Encoding undone."""
-    cut: bool = False
-    """Whether the body may go on. `Policy.update` sets this for a body over its limit."""
-    redirects: tuple[str, ...] = ()
-    """The targets that were followed, in order."""
-    error: str | None = None
-    """Why no response came, or why a redirect was not followed."""
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
 class OriginRecord:
-    """An origin's latest response and its history. `Policy.update` makes these."""
+    """An origin's latest response and its history. `next_record` makes these."""
 
     latest: Response
     expires: float
     """When to fetch again."""
     fallback: Response | None = None
-    """The last good copy, while fetches fail."""
+    """The last good copy, while there is no clear answer."""
     failures: int = 0
     failing_since: float | None = None
+    unclear_since: float | None = None
+    """When the present run of unclear answers began. Any other answer ends it."""
 
     @property
     def copy(self) -> Response | None:
         """The last good copy, if there is one."""
-        if is_file(self.latest.status):
+        if is_good_copy(self.latest):
             return self.latest
         return self.fallback
 
@@ -91,14 +69,44 @@ class OriginRecord:
         return now < self.expires <= now + DAY + _CLOCK_SKEW
 
 
-def is_file(status: int | None) -> bool:
-    """Tell whether a status brings the site's file. 202 brings a bot shield's challenge page."""
-    return status is not None and 200 <= status < 300 and status != 202
+def next_record(previous: OriginRecord | None, response: Response) -> OriginRecord:
+    """Add a classified response to an origin's record, at the response's own time."""
+    copy = previous.copy if previous else None
+    if response.status == 304 and copy and _confirms(response, copy):
+        response = _confirmed(copy, response)
+    now = since = response.fetched
+    if is_failure(response):
+        failures = 1
+        if previous and previous.failing_since is not None:
+            failures, since = previous.failures + 1, previous.failing_since
+        back_off = min(_FIRST_RETRY * 2 ** min(failures - 1, 10), _LONGEST_RETRY)
+        expires = now + (retry_after(response.headers, now) or back_off)
+        return OriginRecord(
+            latest=response, expires=expires, fallback=copy, failures=failures, failing_since=since
+        )
+
+    expires = now + lifetime(response.headers, now)
+    if is_clear(response):
+        return OriginRecord(latest=response, expires=expires)
+    if previous and previous.unclear_since is not None:
+        since = previous.unclear_since
+    if copy:
+        response = replace(response, body=b"", cut=False)
+    return OriginRecord(latest=response, expires=expires, fallback=copy, unclear_since=since)
 
 
-def is_answer(status: int | None) -> bool:
-    """Tell whether a status settles what the file is, or that there is none."""
-    return status is not None and 200 <= status < 500 and status not in _NO_ANSWER_STATUSES
+def _confirms(not_modified: Response, copy: Response) -> bool:
+    """Tell whether a 304 is about the copy. It is not if it comes from another URL."""
+    return None in (not_modified.url, copy.url) or not_modified.url == copy.url
+
+
+def _confirmed(copy: Response, not_modified: Response) -> Response:
+    """Return the copy with the time and the headers of a 304 (RFC 9111, 4.3.4)."""
+    headers = {name: value for name, value in copy.headers.items() if name not in ("age", "date")}
+    headers.update(not_modified.headers)
+    return replace(
+        copy, headers=headers, fetched=not_modified.fetched, redirects=not_modified.redirects
+    )
 
 
 def key_of(origin: str) -> str:
@@ -127,35 +135,44 @@ def encode_record(record: OriginRecord) -> bytes:
         "expires": record.expires,
         "failures": record.failures,
         "failing_since": record.failing_since,
+        "unclear_since": record.unclear_since,
     }
-    content = json.dumps(fields, separators=(",", ":")).encode() + b"\n"
-    if record.copy:
-        content += record.copy.body
-    return seal(content)
+    line = json.dumps(fields, separators=(",", ":")).encode()
+    return seal(line + b"\n" + (record.fallback or record.latest).body, _FORMAT)
 
 
-def decode_record(value: bytes) -> OriginRecord:
+def decode_record(value: bytes, origin: str) -> OriginRecord:
     """Undo `encode_record`. Raise `ValueError` for a damaged record, or one of a later format."""
-    line, _, body = unseal(value).partition(b"\n")
+    is_format_1 = value.startswith(b"robotrules 1 ")
+    line, _, body = unseal(value, 1 if is_format_1 else _FORMAT).partition(b"\n")
     try:
-        return _decode_fields(json.loads(line.decode()), body)
+        fields = json.loads(line.decode())
+        latest, fallback = _decode_responses(fields, body)
+        if is_format_1:
+            # It does not say why a redirect was refused. One to another host is fetched again.
+            latest = classified(latest, origin + ROBOTS_TXT, same_host=True)
+            if fallback and classified(fallback, None, same_host=True).error:
+                fallback = None
+            if fields["failures"] == 0 and not is_clear(latest):
+                return next_record(None, latest)
+        return _checked_record(fields, latest, fallback)
     except (KeyError, TypeError, ValueError, RecursionError) as error:
         raise ValueError("the record is damaged") from error
 
 
-def seal(content: bytes) -> bytes:
+def seal(content: bytes, version: int = 1) -> bytes:
     """Put the line with the format's number and the checksum before a value's content."""
-    return _SEAL % zlib.crc32(content) + b"\n" + content
+    return _SEAL % (version, zlib.crc32(content)) + b"\n" + content
 
 
-def unseal(value: bytes) -> bytes:
+def unseal(value: bytes, version: int = 1) -> bytes:
     """Undo `seal`. Raise `ValueError` for a damaged value, or one of a later format."""
     head, _, content = value.partition(b"\n")
-    if head == _SEAL % zlib.crc32(content):
+    if head == _SEAL % (version, zlib.crc32(content)):
         return content
-    version = re.match(rb"robotrules ([0-9]{1,9})(?: |$)", head)
-    if version and version[1] != b"1":
-        raise ValueError(f"the record is of format {int(version[1])}; upgrade robotrules")
+    found = re.match(rb"robotrules ([0-9]{1,9})(?: |$)", head)
+    if found and int(found[1]) > version:
+        raise ValueError(f"the record is of format {int(found[1])}; upgrade robotrules")
     raise ValueError("the record is damaged")
 
 
@@ -164,32 +181,10 @@ def fields_of(response: object) -> dict[str, Any]:
     return {name: getattr(response, name) for name in RESPONSE_TYPES}
 
 
-def _decode_fields(fields: dict[str, Any], body: bytes) -> OriginRecord:
-    """Check every field: a checksum shows only that the record is as its writer made it."""
-    latest = _decode_response(fields["latest"], body)
-    expires = _time(fields["expires"])
-    failures = fields["failures"]
-    if type(failures) is not int:
-        raise TypeError("failures are counted in whole numbers")
-    if is_answer(latest.status):
-        if failures or fields["fallback"] is not None or fields["failing_since"] is not None:
-            raise ValueError("an answer ends the failures")
-        return OriginRecord(latest=latest, expires=expires)
-
-    if not 0 < failures < 2**63:
-        raise ValueError("a failure must be counted")
-    fallback = None
-    if fields["fallback"] is not None:
-        fallback = _decode_response(fields["fallback"], body)
-        if not is_file(fallback.status):
-            raise ValueError("only a file is kept to fall back on")
-    return OriginRecord(
-        latest=latest,
-        expires=expires,
-        fallback=fallback,
-        failures=failures,
-        failing_since=_time(fields["failing_since"]),
-    )
+def _decode_responses(fields: dict[str, Any], body: bytes) -> tuple[Response, Response | None]:
+    if fields["fallback"] is None:
+        return _decode_response(fields["latest"], body), None
+    return _decode_response(fields["latest"], b""), _decode_response(fields["fallback"], body)
 
 
 def _decode_response(fields: dict[str, Any], body: bytes) -> Response:
@@ -197,6 +192,32 @@ def _decode_response(fields: dict[str, Any], body: bytes) -> Response:
     if not is_file(fields["status"]):
         body = b""
     return Response(**fields, body=body)
+
+
+def _checked_record(
+    fields: dict[str, Any], latest: Response, fallback: Response | None
+) -> OriginRecord:
+    """Check that the fields agree. A checksum shows only that they are as they were written."""
+    expires, failures = _time(fields["expires"]), fields["failures"]
+    if type(failures) is not int or not 0 <= failures < 2**63:
+        raise ValueError("failures are counted in whole numbers")
+    if fallback and (is_clear(latest) or not is_good_copy(fallback)):
+        raise ValueError("only a file is kept to fall back on, and only until a clear answer")
+    failing_since = unclear_since = None
+    if is_failure(latest) != bool(failures):
+        raise ValueError("a failure is counted, and any other answer ends the count")
+    if failures:
+        failing_since = _time(fields["failing_since"])
+    elif not is_clear(latest):
+        unclear_since = _time(fields["unclear_since"])
+    return OriginRecord(
+        latest=latest,
+        expires=expires,
+        fallback=fallback,
+        failures=failures,
+        failing_since=failing_since,
+        unclear_since=unclear_since,
+    )
 
 
 def checked(fields: dict[str, Any], types: Mapping[str, tuple[type, ...]]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Add the captures of web archives, or of other stores, to a store.
 
 An import only joins sets of captures, so its order does not matter and it can be repeated.
-What they mean for an origin is worked out when the store is read, in `fetch/_history`.
+What they mean for an origin is worked out when the store is read, in `_answers/history.py`.
 """
 
 import math
@@ -16,11 +16,10 @@ from typing import Final
 
 from .._answers import (
     BODY_PREFIX,
-    FORBIDDEN_STATUSES,
     OUR_PREFIXES,
+    Policy,
     entries_in,
     entries_of,
-    had_file,
     is_unresolved,
     merge_captures,
     origin_in,
@@ -48,8 +47,8 @@ def import_warc(
 ) -> Collected:
     """Add the responses in WARC files, gzipped or not, to a store.
 
-    An origin's answer comes from its newest capture or, if that failed, from its last good
-    copy. Neither the order of the archives nor how they are split over calls changes it.
+    An origin's answer comes from its newest capture or, if that is no clear answer, from its last
+    good copy. Neither the order of the archives nor how they are split over calls changes it.
     A damaged archive is named in the result, and what precedes the damage is kept.
 
     Args:
@@ -196,7 +195,7 @@ def _import(target: StoreSource, entries: Pairs, until: date | None, counts: Col
             ) from None
         for origin, fingerprint in scratch.execute("SELECT * FROM earlier"):
             try:
-                count_origin(counts, *_fields(store, origin, fingerprint))
+                count_origin(counts, _field(store, origin, fingerprint))
             except ValueError as error:
                 counts.damaged.append(str(error))
 
@@ -242,17 +241,15 @@ def _write(store: StoreLike, pairs: Pairs, combine: Callable[[bytes, bytes], byt
         store[key] = value
 
 
-def _fields(store: StoreLike, origin: str, earlier: str) -> list[str]:
-    """Return the fields of `Collected` in which an origin counts, given its earlier fingerprint."""
+def _field(store: StoreLike, origin: str, earlier: str) -> str:
+    """Return the field of `Collected` in which an origin counts, given its earlier fingerprint."""
     record = read_record(store, origin)
-    if record is None or is_unresolved(record):
-        return ["unresolved"]
-    field = field_for(failed=bool(record.failures), has_copy=bool(record.copy))
+    if record is None or is_unresolved(record, Policy()):
+        return "unresolved"
+    field = field_for(record)
     if field != "unreachable" and earlier and earlier == _fingerprint(store, origin):
-        field = "up_to_date"
-    if record.latest.status in FORBIDDEN_STATUSES and had_file(store, origin):
-        return [field, "now_forbidden"]
-    return [field]
+        return "up_to_date"
+    return field
 
 
 def _fingerprint(store: StoreLike, origin: str) -> str:

@@ -11,7 +11,7 @@ from functools import lru_cache, partial
 from typing import Final, TypeVar
 
 from .._analysis import origin_of
-from .._answers import FORBIDDEN_STATUSES, OriginRecord, load_record, retry_after, save_record
+from .._answers import OriginRecord, Policy, load_record, retry_after, save_record, usable_copy
 from .._clients import start_thread
 from .._matching import Agent, cut_origin
 from .._store import StoreLike, StoreSource, opened
@@ -20,6 +20,7 @@ from ._results import Collected
 
 CONCURRENCY: Final = 100
 
+_POLICY: Final = Policy()
 _RECENT_ORIGINS: Final = 100_000
 _LONGEST_ORIGIN: Final = 1024  # characters as written
 
@@ -53,7 +54,7 @@ def collect(
         timeout: Seconds for one origin, redirects and body included.
         user_agent: The User-Agent header to send; by default, the agent.
         client: An `httpx.Client` or a `requests.Session`. Without one, this needs the http extra.
-        allow_redirect: Called with each redirect's target; false means that there is no file.
+        allow_redirect: Called with each redirect's target; false makes the fetch a failure.
         progress: Called with the origins done and the origins in all.
     """
     if isinstance(urls, str | bytes | os.PathLike):
@@ -82,8 +83,8 @@ def collect(
         # In sorted order, the many names of one server would be asked at the same time.
         rows = scratch.execute("SELECT origin FROM origins ORDER BY random()")
         refresh = partial(_refresh, robots, records)
-        for fields in _concurrently(refresh, (origin for (origin,) in rows), concurrency):
-            count_origin(counts, *fields)
+        for field in _concurrently(refresh, (origin for (origin,) in rows), concurrency):
+            count_origin(counts, field)
             if progress:
                 progress(counts.origins, total)
     return counts
@@ -101,20 +102,15 @@ def scratch_database() -> Iterator[sqlite3.Connection]:
         ) from None
 
 
-def count_origin(counts: Collected, *fields: str) -> None:
-    for field in fields:
-        setattr(counts, field, getattr(counts, field) + 1)
+def count_origin(counts: Collected, field: str) -> None:
+    setattr(counts, field, getattr(counts, field) + 1)
 
 
-def field_for(*, failed: bool, has_copy: bool) -> str:
+def field_for(record: OriginRecord) -> str:
     """Return the field of `Collected` in which an origin with a new answer counts."""
-    if failed and has_copy:
-        return "old_copy"
-    if failed:
-        return "unreachable"
-    if has_copy:
-        return "files"
-    return "no_file"
+    if usable_copy(_POLICY, record):
+        return "old_copy" if record.fallback else "files"
+    return "unreachable" if record.failures or record.copy else "no_file"
 
 
 def _origins_of(urls: Iterable[str | None], counts: Collected) -> Iterator[str]:
@@ -145,19 +141,17 @@ def http_origin(written: str) -> str | None:
     return origin
 
 
-def _refresh(robots: Robots, store: StoreLike, origin: str) -> list[str]:
-    """Fetch an origin's file if that is due, and return the fields in which it counts."""
-    record = load_record(store, origin)
+def _refresh(robots: Robots, store: StoreLike, origin: str) -> str:
+    """Fetch an origin's file if that is due, and return the field in which it counts."""
+    record = load_record(store, origin, _POLICY)
     if record and record.is_fresh(time.time()):
         if not record.failures:
-            return ["up_to_date"]
+            return "up_to_date"
         if not _asked_to_wait(record):
             save_record(store, origin, replace(record, expires=0))  # ends our own back-off
-    outcome = robots.outcome(origin)
-    fields = [field_for(failed=bool(outcome.failures), has_copy=outcome.reason is None)]
-    if record and record.copy and outcome.status in FORBIDDEN_STATUSES:
-        fields.append("now_forbidden")
-    return fields
+    record = robots.outcome(origin).history
+    assert record
+    return field_for(record)
 
 
 def _asked_to_wait(record: OriginRecord) -> bool:

@@ -241,7 +241,7 @@ class _Records(Sites):
 
     def lookup(self, origin: str, policy: Policy) -> tuple[str, Outcome] | None:
         record = read_record(self._store, origin)
-        if record is None or is_unresolved(record):
+        if record is None or is_unresolved(record, policy):
             return None
         return origin, outcome_of(policy, record)
 

@@ -21,10 +21,12 @@ from .._answers import (
     Capture,
     Policy,
     Response,
+    body_error,
     capture_of,
     digest_of,
     is_file,
-    updated_record,
+    redirect_target,
+    trimmed,
 )
 from .._http import Body, codings_in
 from .._io import compression_of
@@ -46,6 +48,7 @@ _ZSTD_MAGIC: Final = b"\x28\xb5\x2f\xfd"
 _RECORD_LIMIT: Final = 3 * MAX_BYTES  # leaves room for headers, chunks and compression
 _COMPRESSION_OVERHEAD: Final = 64  # bytes that compression may add to a short text
 _PAGE: Final = b"<html>"  # stands in for every HTML page without directives
+_BINARY: Final = b"\0"  # and for every image or other binary body
 _POLICY: Final = Policy()
 # A body with none of these lines tells no crawler anything.
 _TELLING: Final = frozenset(
@@ -207,18 +210,20 @@ def _joined_headers(pairs: list[tuple[str, str]]) -> dict[str, str]:
 
 
 def _capture(url: str, response: Response, payload: bytes = b"", is_part: bool = False) -> Capture:
-    """Let the policy say what a response means, and where it leads."""
+    """Return what is kept of a response: its file, or where it leads."""
     if is_file(response.status):
         try:
             response = replace(response, body=_decoded(payload, response.headers, is_part))
         except (zlib.error, EOFError):
             error = "the archived body is cut short or cannot be decoded"
             return Capture(response.fetched, error=error)
-    capture = capture_of(updated_record(_POLICY, None, response, is_part=is_part).latest)
+    capture = capture_of(trimmed(_POLICY, response, is_part=is_part))
+    if is_file(capture.status):
+        return capture._replace(error=body_error(capture.body))
     if capture.status not in REDIRECT_STATUSES:
         return capture
     # Whether it is a loop shows only when all the captures are known.
-    target = _POLICY.redirect([url], capture.status, response.headers, cookies=True)
+    target = redirect_target(url, capture.status, capture.headers)
     if target is None:
         return capture._replace(error="a redirect was not followed")
     sets_cookie = "set-cookie" in response.headers
@@ -233,9 +238,10 @@ def _tells_crawlers_anything(body: bytes) -> bool:
 
 def _as_page(capture: Capture) -> Capture:
     """Keep only what a redirect that is imported later needs to know of an ordinary page."""
-    if is_html(capture.body):
-        return capture._replace(headers={}, body=_PAGE, cut=False, digest=digest_of(_PAGE))
-    return capture._replace(headers={}, body=b"", cut=False, digest="")
+    if not capture.error:
+        return capture._replace(headers={}, body=b"", cut=False, digest="")
+    body = _PAGE if is_html(capture.body) else _BINARY
+    return capture._replace(headers={}, body=body, cut=False, digest=digest_of(body))
 
 
 def _revisit(head: Response, fields: dict[str, str]) -> Capture:

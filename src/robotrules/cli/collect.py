@@ -30,7 +30,7 @@ _PHRASES: Final = {
     "files": "with a robots.txt",
     "no_file": "with none",
     "unreachable": "unreachable",
-    "old_copy": "unreachable with an earlier copy",
+    "old_copy": "with only an earlier copy",
     "up_to_date": "up to date",
     "unresolved": "redirected out of the archives",
 }
@@ -102,11 +102,6 @@ def run(args: argparse.Namespace) -> int:
         say_json({"origins": counts.origins, **asdict(counts)})
     else:
         say(_summary(counts))
-    if counts.now_forbidden:
-        warn(
-            f"{count(counts.now_forbidden, 'origin')} had a robots.txt and now answered 401 or "
-            "403, so the opt-outs in it no longer apply; filter --forbidden-blocks drops such sites"
-        )
     if counts.damaged:
         return 2
     if counts.origins and not counts.usable:

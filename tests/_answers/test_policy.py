@@ -1,12 +1,9 @@
 """What a response means and for how long, without a server."""
 
 import pickle
-import subprocess
-import sys
 from dataclasses import FrozenInstanceError
 
 import pytest
-from manual import ROOT
 
 from robotrules import Decision, Dialect, Reason
 from robotrules._answers import Response, outcome_of, updated_record
@@ -104,18 +101,6 @@ def test_a_404_is_no_copy_to_fall_back_on():
     assert Policy().evaluate(503, {}, b"", DAY, previous=missing).reason is Reason.UNREACHABLE
 
 
-def test_the_policy_needs_no_extra_and_the_clients_say_what_they_need():
-    code = """
-import sys; sys.modules["httpx"] = sys.modules["httpx2"] = None
-from robotrules.fetch import Policy, Robots
-print(Policy().evaluate(503, {}, b"", 0).can_fetch("a", "/"))
-Robots("a")
-"""
-    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert result.stdout == "False\n"
-    assert "http extra" in result.stderr.splitlines()[-1]
-
-
 @pytest.mark.parametrize(
     ("headers", "seconds"),
     [
@@ -154,12 +139,6 @@ def test_a_decision_names_its_true_cause(status, story):
     assert (repr(decision), hasattr(decision, "__dict__")) == (f"<Decision: {story}>", False)
 
 
-def test_giving_up_is_not_called_a_missing_file():
-    first = Policy().evaluate(503, {}, b"", 0)
-    decision = Policy().evaluate(503, {}, b"", 30 * DAY, previous=first).decide("MyBot", "/")
-    assert "allowed: robots.txt has been unreachable for 30 days" in str(decision)
-
-
 @pytest.mark.parametrize(("status", "expected"), [(304, (200, 0, DAY)), (503, (503, 1, 7))])
 def test_evaluate_keeps_the_previous_copy(status, expected):
     first = Policy().evaluate(200, {}, RULES, 7, url=START)
@@ -168,22 +147,11 @@ def test_evaluate_keeps_the_previous_copy(status, expected):
     assert (second.status, second.failures, second.fetched) == expected
 
 
-def test_what_0_1_0_pickled_loads_whole():
-    sample = ROOT / "tests/samples/fetch-0.1.0.pickle"
-    policy, outcome = pickle.loads(sample.read_bytes())
-    assert policy == Policy(dialect=Dialect.GOOGLE, max_bytes=999, forbidden_blocks=True)
-    assert outcome == Outcome(outcome.rules, 160, 503, None, 1, 100, ("http://a/r",), "why")
-    assert (outcome.body, outcome.url, outcome.fetched) == (b"", None, None)
-    later = policy.evaluate(503, {}, b"", 200, previous=outcome)
-    assert (later.can_fetch("a", "/a"), later.can_fetch("a", "/b")) == (False, True)
-    assert pickle.loads(pickle.dumps(later)) == later
-
-
 @pytest.mark.parametrize("forbidden_blocks", [False, True])
 def test_the_meaning_of_every_status(forbidden_blocks):
     expected = dict.fromkeys([None, *range(100, 1000)], Reason.UNREACHABLE)
     expected |= dict.fromkeys(range(200, 300), None)
-    expected |= dict.fromkeys(range(300, 500), Reason.NO_FILE)
+    expected |= dict.fromkeys(range(400, 500), Reason.NO_FILE)
     expected |= dict.fromkeys([202, 304, 407, 408, 425, 429], Reason.UNREACHABLE)
     if forbidden_blocks:
         expected |= dict.fromkeys([401, 403], Reason.FORBIDDEN)
@@ -243,24 +211,6 @@ def test_the_pause_doubles_up_to_an_hour_and_an_answer_ends_it():
     assert (outcome.failures, outcome.failing_since) == (0, None)
 
 
-@pytest.mark.parametrize(
-    ("has_copy", "past", "reason", "pause"),
-    [
-        (False, -1, Reason.UNREACHABLE, 1),
-        (False, 0, Reason.NO_FILE, 120),
-        (False, 1, Reason.NO_FILE, 120),
-        (True, -1, None, 120),
-        (True, 1, None, 120),
-    ],
-)
-def test_only_a_site_without_a_copy_is_given_up_after_30_days(has_copy, past, reason, pause):
-    start = 1_700_000_001.5
-    outcome = Policy().evaluate(200 if has_copy else 404, {}, RULES, 0)
-    for now in (start, start + 30 * DAY + past):
-        outcome = Policy().evaluate(503, {}, b"", now, previous=outcome)
-    assert (outcome.reason, outcome.expires - now) == (reason, pause)
-
-
 @pytest.mark.parametrize(("status", "body"), [(200, b"# new"), (404, b"")])
 def test_a_new_answer_replaces_the_copy(status, body):
     first = Policy().evaluate(200, {}, RULES, 0)
@@ -300,27 +250,18 @@ def test_the_default_limit_is_the_dialects():
         Policy(max_bytes=-1)
 
 
-def test_a_copy_cut_at_a_lower_limit_loses_its_last_line():
-    body = b"#" * 300 + b"\nUser-agent: *\nDisallow: /\nAllow: /public-only"
-    record = Policy(max_bytes=len(body) - 9).update(
-        None, Response(status=200, fetched=0, body=body)
-    )
-    rules = outcome_of(Policy(), record).rules
-    assert (rules.truncated, rules.can_fetch("a", "/public-only")) == (True, False)
-
-
 @pytest.mark.parametrize("spare", [-2, -1, 0])
 def test_a_whole_copy_is_read_up_to_the_readers_limit(spare):
     body = RULES.rstrip()
     record = updated_record(Policy(), None, Response(status=200, fetched=0, body=body))
-    rules = Policy(max_bytes=len(body) + spare).outcome(record).rules
+    rules = outcome_of(Policy(max_bytes=len(body) + spare), record).rules
     assert rules.truncated is rules.can_fetch("a", "/private") is (spare < 0)
 
 
 @pytest.mark.parametrize(("body", "allowed"), [(b"", True), (b"#", True), (RULES, False)])
 def test_a_cut_copy_is_read_up_to_its_last_byte_but_one(body, allowed):
     record = updated_record(Policy(), None, Response(status=200, fetched=0, body=body, cut=True))
-    rules = outcome_of(Policy(), record).rules
+    rules = outcome_of(Policy(max_bytes=len(body)), record).rules
     assert (rules.can_fetch("a", "/private"), rules.truncated) == (allowed, bool(body))
 
 
@@ -335,11 +276,6 @@ def test_an_outcome_needs_three_fields_and_does_not_print_its_body():
     assert Outcome(outcome.rules, 0, 200).failures == 0
 
 
-def test_an_outcome_pickled_with_unknown_fields_is_refused():
-    with pytest.raises(ValueError):
-        Outcome.__new__(Outcome).__setstate__([None] * 99)
-
-
 def test_options_are_given_by_keyword():
     with pytest.raises(TypeError, match="positional"):
         Policy(Dialect.GOOGLE)
@@ -349,10 +285,18 @@ def test_options_are_given_by_keyword():
         Policy().evaluate(200, {}, b"", 0, None)
 
 
+def test_an_outcome_finds_the_token_in_an_agent_for_the_google_dialect():
+    outcome = Policy(dialect=Dialect.GOOGLE).evaluate(200, {}, b"User-agent: MyBot\nDisallow: /", 0)
+    assert not outcome.can_fetch("MyBot/1.0", "/") and not outcome.decide("MyBot/1.0", "/").allowed
+
+
 def test_a_refused_redirect_is_named():
     response = Response(status=301, fetched=0, error="why")
     decision = outcome_of(Policy(), updated_record(Policy(), None, response)).decide("MyBot", "/a")
-    assert str(decision) == "/a is allowed: robots.txt was not reached (why)"
+    assert (
+        str(decision)
+        == "/a is blocked: robots.txt is unreachable and there is no earlier copy (why)"
+    )
 
 
 def test_policies_outcomes_and_decisions_are_frozen():

@@ -20,13 +20,17 @@ from manual import ROOT
 from servers import Site, moved, reply, revalidating
 
 from robotrules import Reason
-from robotrules._answers import load_record, outcome_of, updated_record
-from robotrules._answers.record import Response, decode_record, encode_record, key_of
+from robotrules._answers import Response, load_record, outcome_of, updated_record
+from robotrules._answers.record import decode_record, encode_record, key_of
 from robotrules.fetch import AsyncRobots, Policy, Robots
 from robotrules.store import Store
 
 RULES = b"User-agent: *\nDisallow: /private\n"
 DAY = 86_400
+
+
+def decoded(value):
+    return decode_record(value, "https://a.example")
 
 
 @pytest.fixture
@@ -38,10 +42,10 @@ def test_the_sample_of_format_1(tmp_path):
     path = shutil.copy(ROOT / "tests/samples/store-1.db", tmp_path)
     with Store(path, readonly=True) as store:
         good, down, none = (
-            outcome_of(Policy(), load_record(store, f"https://{host}"))
+            outcome_of(Policy(), load_record(store, f"https://{host}", Policy()))
             for host in ("example.com", "down.example", "none.example")
         )
-        assert load_record(store, "https://down.example").copy.headers == {"etag": '"1"'}
+        assert load_record(store, "https://down.example", Policy()).copy.headers == {"etag": '"1"'}
     assert (good.can_fetch("a", "/private"), good.expires) == (False, 1000 + DAY)
     assert good.rules.sitemaps == ("https://www.example.com/map.xml",)
     assert (down.rules, down.fetched, down.failures, down.status) == (good.rules, 1000, 1, None)
@@ -50,10 +54,10 @@ def test_the_sample_of_format_1(tmp_path):
 
 responses = st.builds(
     Response,
-    status=st.sampled_from([None, 200, 202, 301, 304, 404, 503]),
+    status=st.sampled_from([None, 200, 202, 301, 304, 403, 404, 503]),
     fetched=st.floats(0, 4e9),
     headers=st.dictionaries(st.sampled_from(["ETag", "Age", "Expires", "X"]), st.text()),
-    body=st.binary(),
+    body=st.binary() | st.just(b"<h1>"),
     error=st.none() | st.text(),
 )
 
@@ -64,12 +68,12 @@ def test_a_record_comes_back_as_it_was_or_not_at_all(history, position, flip):
     for response in history:
         record = updated_record(Policy(max_bytes=5), record, response)
     value = bytearray(encode_record(record))
-    assert decode_record(bytes(value)) == record
+    assert decoded(bytes(value)) == record
     position %= len(value)
     value[position] ^= flip
     for damaged in (value, encode_record(record)[:position]):
         with pytest.raises(ValueError, match=r"damaged|upgrade"):
-            decode_record(bytes(damaged))
+            decoded(bytes(damaged))
 
 
 def failing_record(changes):
@@ -84,7 +88,7 @@ def failing_record(changes):
 
 
 def checksummed(content):
-    return b"robotrules 1 %08x\n%b" % (zlib.crc32(content), content)
+    return b"robotrules 2 %08x\n%b" % (zlib.crc32(content), content)
 
 
 ANSWERED = {"latest.status": 404, "fallback": None, "failures": 0, "failing_since": None}
@@ -109,26 +113,26 @@ ANSWERED = {"latest.status": 404, "fallback": None, "failures": 0, "failing_sinc
         {"latest.error": 1},
         {**ANSWERED, "latest.status": 503},  # a failure that would read as "no file"
         {**ANSWERED, "failures": 1},
-        {**ANSWERED, "failing_since": 0},
+        {**ANSWERED, "latest.status": 403},  # an unclear answer with no start of its run
         {**ANSWERED, "fallback": {}},
     ],
     ids=lambda changes: str(changes)[:40],
 )
 def test_a_record_that_makes_no_sense_is_damaged_whatever_its_checksum(changes):
-    assert decode_record(failing_record({})).copy.body == RULES
-    assert decode_record(failing_record(ANSWERED)).copy is None
+    assert decoded(failing_record({})).copy.body == RULES
+    assert decoded(failing_record(ANSWERED)).copy is None
     with pytest.raises(ValueError, match="damaged"):
-        decode_record(failing_record(changes))
+        decoded(failing_record(changes))
 
 
 @pytest.mark.parametrize("line", [b"[" * 100_000, b"[]", b"{}", b"\xff"], ids=lambda b: b[:2].hex())
 def test_a_record_that_is_not_our_json_is_damaged(line):
     with pytest.raises(ValueError, match="damaged"):
-        decode_record(checksummed(line))
+        decoded(checksummed(line))
 
 
 def test_a_stored_error_is_safe_to_print():
-    record = decode_record(failing_record({"fallback": None, "latest.error": "\x1b[0m\n\ud800"}))
+    record = decoded(failing_record({"fallback": None, "latest.error": "\x1b[0m\n\ud800"}))
     assert str(outcome_of(Policy(), record).decide("MyBot", "/")).endswith(r"(\x1b[0m\n\ud800)")
 
 
@@ -188,7 +192,7 @@ def test_the_back_off_survives_a_restart(own_crawler, serve, path):
 
 @pytest.mark.parametrize(
     "damage",
-    [lambda value: value[:-9], lambda value: b"", lambda value: value.replace(b" 1 ", b" 2 ", 1)],
+    [lambda value: value[:-9], lambda value: b"", lambda value: value.replace(b" 2 ", b" 3 ", 1)],
 )
 def test_a_damaged_record_is_logged_and_fetched_again(own_crawler, serve, caplog, damage):
     site, store = serve({"/robots.txt": RULES}), {}
