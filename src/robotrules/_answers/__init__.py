@@ -25,5 +25,6 @@ from .response import (
     Response,
     body_error,
     is_file,
+    is_unclear,
     redirect_target,
 )

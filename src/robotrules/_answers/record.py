@@ -20,7 +20,7 @@ from typing import Any, Final
 from .._matching import ROBOTS_TXT
 from .._store import StoreLike
 from .headers import DAY, lifetime, retry_after
-from .response import Response, classified, is_clear, is_failure, is_file, is_good_copy
+from .response import Response, classified, is_clear, is_failure, is_file, is_good_copy, is_unclear
 
 KEY_PREFIX: Final = "robotrules:"
 
@@ -208,7 +208,7 @@ def _checked_record(
         raise ValueError("a failure is counted, and any other answer ends the count")
     if failures:
         failing_since = _time(fields["failing_since"])
-    elif not is_clear(latest):
+    elif is_unclear(latest):
         unclear_since = _time(fields["unclear_since"])
     return OriginRecord(
         latest=latest,

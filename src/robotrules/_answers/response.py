@@ -85,6 +85,10 @@ def is_failure(response: _Answered) -> bool:
     return not is_file(status)
 
 
+def is_unclear(response: _Answered) -> bool:
+    return not is_clear(response) and not is_failure(response)
+
+
 def classified(response: Response, start: str | None, *, same_host: bool) -> Response:
     """Return a response with the error that makes it unclear, if there is one.
 
