@@ -179,7 +179,6 @@ def test_only_a_token_in_the_table_takes_its_documented_fallback(agent, obeyed):
     assert [rule.pattern for rule in Site(rules, agent).matcher.rules] == obeyed
 
 
-@pytest.mark.parametrize("any_name", [False, True])
 @pytest.mark.parametrize(
     ("who", "advice"),
     [
@@ -194,10 +193,10 @@ def test_only_a_token_in_the_table_takes_its_documented_fallback(agent, obeyed):
         ("all", r"write \*"),
     ],
 )
-def test_a_near_miss_of_a_crawler_is_an_error_unless_a_file_has_that_name(who, advice, any_name):
+def test_a_near_miss_of_a_crawler_is_an_error_unless_a_file_has_that_name(who, advice):
     other, own = parse("User-agent: Googlebot\nDisallow: /"), parse(f"User-agent: {who}")
     with pytest.raises(ValueError, match=f"'{who}' .*{advice}"):
-        select_all([who], files=[other], any_name=any_name)
+        select_all([who], files=[other])
     assert select_all([who], files=[other, own]) == (Crawler(who, "unknown", "unknown"),)
     assert re.search(advice, Site(own, who).note)
     assert tokens(f"{who}/1.0") == [f"{who}/1.0"]

@@ -92,7 +92,7 @@ def test_every_door_gives_one_answer(groups, crawler, path, dialect):
     keep = Filter(crawler, files, dialect=dialect)
     assert (keep(url), keep.mask([url]), bool(keep.verdict(url))) == (allowed, [allowed], allowed)
     assert list(filter_urls([url], crawler, files, dialect=dialect)) == [url] * allowed
-    trainable = Filter(crawler, files, dialect=dialect, trainable=True)
+    trainable = Filter(crawler, files, dialect=dialect, trainable=True, also=crawler)
     assert trainable(url) is (allowed and train is not False)
 
 

@@ -156,9 +156,7 @@ def find(token: str) -> Crawler | None:
     return _BY_NAME.get(token.lower()) or _BY_NAME.get(names_obeyed_by(token)[0])
 
 
-def select(
-    who: str, *, files: Iterable[RuleSet] = (), any_name: bool = False
-) -> tuple[Crawler, ...]:
+def select(who: str, *, files: Sequence[RuleSet] = ()) -> tuple[Crawler, ...]:
     """Return the crawlers that a token, or a purpose such as "ai-training", stands for.
 
     A token that is not in the table stands for itself, and so does "*": the result is one
@@ -166,12 +164,8 @@ def select(
     to `Site`.
 
     Raises `ValueError` for no name, for a list of names, and for a near miss of a purpose or of
-    a known crawler: taken for a token, it would match no real crawler.
-
-    Args:
-        who: The token or the purpose.
-        files: A name that has a group in one of these is no near miss of a crawler.
-        any_name: Of the purposes, only the AI ones have near misses. For a user's own crawler.
+    a known crawler: taken for a token, it would match no real crawler. A name that has a group
+    in one of `files` is no near miss of a crawler.
     """
     if not isinstance(who, str):
         raise TypeError(f"expected a token or a purpose as a str, not {type(who).__name__}")
@@ -189,7 +183,7 @@ def select(
     known = find(who)
     if known:
         return (known,)
-    if _misspells_an_ai_purpose(who) or (resembles_a_purpose(who) and not any_name):
+    if _resembles_a_purpose(who):
         purposes = ", ".join(PURPOSES)
         raise _mistaken(who, f"is no purpose and no known crawler; the purposes are {purposes}")
     refuse_near_miss(who, files)
@@ -197,14 +191,14 @@ def select(
 
 
 def select_all(
-    agents: str | Iterable[str], *, files: Sequence[RuleSet] = (), any_name: bool = False
+    agents: str | Iterable[str], *, files: Sequence[RuleSet] = ()
 ) -> tuple[Crawler, ...]:
     """Return the crawlers of one or several tokens and purposes, in order and without repeats."""
     if isinstance(agents, str):
         agents = [agents]
     crawlers: dict[Crawler, None] = {}
     for who in agents:
-        crawlers |= dict.fromkeys(select(who, files=files, any_name=any_name))
+        crawlers |= dict.fromkeys(select(who, files=files))
     if not crawlers:
         raise ValueError("expected at least one agent, such as GPTBot")
     return tuple(crawlers)
@@ -278,7 +272,7 @@ def tokens_meant_by(name: str) -> list[str]:
     return tokens
 
 
-def resembles_a_purpose(who: str) -> bool:
+def _resembles_a_purpose(who: str) -> bool:
     """Tell whether a name is nearly a purpose, or starts with the word "AI"."""
     starts_with_ai = re.match(r"(?i)ai(?![a-z0-9])", who) and not _is_header(who)
     return bool(starts_with_ai) or _is_near(who, [*PURPOSES, *_SHORT_FORMS])

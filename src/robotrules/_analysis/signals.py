@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Final
 
 from .._matching import END, Matcher, groups_of, normalise_patterns
@@ -55,12 +55,6 @@ def answer_of(statements: Iterable[Statement], use: str) -> bool | None:
     if True in answers:
         return True
     return None
-
-
-def read_usage_header(value: str) -> list[Statement]:
-    """Read a Content-Usage header. It is as the line in robots.txt, but has no path."""
-    path, statements = read_statements(Kind.CONTENT_USAGE, Record("", value.strip(), 0))
-    return [replace(each, source="header") for each in statements or () if not path]
 
 
 def read_statements(source: str, record: Record) -> tuple[str, list[Statement] | None]:
