@@ -208,10 +208,6 @@ def _problem_of(outcome: Outcome) -> str | None:
 
 def _stance(stated: Iterable[Signal], use: str) -> str:
     answers = {signal.allowed for signal in stated if signal.use == use}
-    if not answers:
-        return "unstated"
-    if len(answers) > 1:
-        return "mixed"
     if True in answers:
-        return "yes"
-    return "no"
+        return "mixed" if False in answers else "yes"
+    return "no" if answers else "unstated"

@@ -1,7 +1,7 @@
 """What `audit` shows to people: the same tables as plain text or as Markdown."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Final, NamedTuple, TextIO
+from typing import Final, TextIO
 
 from .._util import shorten
 from ..audit import PURPOSES, Access, Crawler, CrawlerAccess, Signal
@@ -9,19 +9,14 @@ from ..survey import SiteAudit, Survey
 from ._markdown import code, say_table, some_of
 from ._output import count, say
 
-_Quote = Callable[[str], str]
-"""Makes text from a file safe to print in the report's format."""
+_Quote = Callable[[str], str]  # makes text from a file safe to print in the report's format
+_Table = list[list[str]]  # the first row is the header
 
 _ACCESSES: Final = (Access.BLOCKED, Access.PARTIAL, Access.OPEN)
 _COLOURS: Final = {Access.OPEN: "green", Access.PARTIAL: "yellow", Access.BLOCKED: "red"}
 _PURPOSE_NAMES: Final = {purpose: name for name, purpose in PURPOSES.items()}
 _USES: Final = {"train": "training", "search": "search", "ai_input": "AI input"}
-_ANSWERS: Final = {True: "yes", False: "no"}
-_CAVEATS: Final = {
-    "no": "does not obey",
-    "may not": "may not obey",
-    "control token": "control token",
-}
+_OBEYS: Final = {"no": "does not obey", "may not": "may not obey", "control token": "control token"}
 _PROBLEMS: Final = {
     "unreachable": "Left out: unreachable",
     "refused": "Left out: refused, as with 403",
@@ -35,46 +30,65 @@ _PROBLEMS: Final = {
 }
 
 
-class _Table(NamedTuple):
-    header: Sequence[str]
-    rows: list[list[str]]
+def say_site(survey: Survey, site: SiteAudit) -> None:
+    """Print the report on the one site of a survey."""
+    row_of = {row.crawler: row for row in site.rows}
+    for heading, crawlers in _under_headings(row_of).items():
+        say(heading)
+        for crawler in crawlers:
+            row = row_of[crawler]
+            also = [f"also {purpose}" for purpose in crawler.other_purposes]
+            notes = ", ".join(also + _notes(row))
+            line = f"  {crawler.token:29} {row.access:9}{_via(row, shorten):20} {notes}"
+            say(line.rstrip(), paint=(f" {row.access} ", _COLOURS[row.access]))
+    _say_columns(_purposes(survey, site))
+    say()
+    say("AI-use signals" if site.signals else "No AI-use signals.")
+    for use, answer, path, agents, line in _signals(site.signals, shorten)[1:]:
+        say(f"  {use}: {answer}, on {path}, for {agents} (line {line})")
 
 
-def say_text(survey: Survey, only_site: SiteAudit | None, stream: TextIO) -> None:
-    """Print the report on one site or, if `only_site` is None, on many."""
-    if only_site is None:
-        _say_many(survey, stream)
-    else:
-        _say_crawlers(only_site.rows)
-        _say_columns(_purposes(survey, only_site), stream)
-        _say_signals(only_site.signals)
+def say_shares(survey: Survey, stream: TextIO) -> None:
+    """Print the report on many sites."""
+    if survey.sites:
+        say(_columns([f"Share of {count(survey.sites, 'site')}", *_ACCESSES]), to=stream)
+        for heading, crawlers in _under_headings(survey.crawlers).items():
+            say(heading, to=stream)
+            for crawler in crawlers:
+                say(_columns([f"  {crawler.token}", *_shares(survey, crawler)]), to=stream)
+        _say_columns(_purposes(survey, None), stream)
+        _say_columns(_stances(survey), stream)
+        if survey.problems:
+            say(to=stream)
+    for problem, number, names in _problems(survey, shorten)[1:]:
+        say(f"{problem}: {number} ({names})", to=stream)
 
 
-def say_markdown(survey: Survey, only_site: SiteAudit | None) -> None:
-    """Print the same report for a pull request, with the long table folded away."""
-    if only_site:
-        say(f"### Who may crawl, by {code(only_site.name)}")
+def say_markdown(survey: Survey, site: SiteAudit | None) -> None:
+    """Print either report for a pull request, with the long table folded away."""
+    if site:
+        say(f"### Who may crawl, by {code(site.name)}")
     else:
         say(f"### Who may crawl {count(survey.sites, 'site')}")
     say()
     if survey.problems:
-        say_table(*_problems(survey, code))
+        _say_table(_problems(survey, code))
     if not survey.sites:
         return
-    say_table(*_purposes(survey, only_site))
-    if not only_site:
-        say_table(*_stances(survey))
-    elif only_site.signals:
-        say_table(*_signals(only_site.signals, code))
+    _say_table(_purposes(survey, site))
+    if not site:
+        _say_table(_stances(survey))
+    elif site.signals:
+        _say_table(_signals(site.signals, code))
     else:
         say("No AI-use signals.")
         say()
     say("<details><summary>Each crawler</summary>")
     say()
-    if only_site:
+    if site:
         rows = [
-            [*_subject(row.crawler), row.access, _via(row, code), ", ".join(_caveats(row))]
-            for row in only_site.rows
+            [*_subject(row.crawler), row.access, _via(row, code), ", ".join(_notes(row))]
+            for row in site.rows
         ]
         say_table(["Crawler", "Purpose", "Access", "Group", "Note"], rows)
     else:
@@ -83,51 +97,14 @@ def say_markdown(survey: Survey, only_site: SiteAudit | None) -> None:
     say("</details>")
 
 
-def _say_many(survey: Survey, stream: TextIO) -> None:
-    if survey.sites:
-        _say_shares(survey, stream)
-        _say_columns(_purposes(survey, None), stream)
-        _say_columns(_stances(survey), stream)
-    if survey.sites and survey.problems:
-        say(to=stream)
-    for problem, number, names in _problems(survey, shorten).rows:
-        say(f"{problem}: {number} ({names})", to=stream)
+def _say_table(table: _Table) -> None:
+    say_table(table[0], table[1:])
 
 
-def _say_crawlers(rows: Sequence[CrawlerAccess]) -> None:
-    row_of = {row.crawler: row for row in rows}
-    for heading, crawlers in _under_headings(row_of).items():
-        say(heading)
-        for crawler in crawlers:
-            row = row_of[crawler]
-            also = [f"also {purpose}" for purpose in crawler.other_purposes]
-            notes = ", ".join(also + _caveats(row))
-            line = f"  {crawler.token:29} {row.access:9}{_via(row, shorten):20} {notes}"
-            say(line.rstrip(), paint=(f" {row.access} ", _COLOURS[row.access]))
-
-
-def _say_signals(signals: Sequence[Signal]) -> None:
-    say()
-    if not signals:
-        say("No AI-use signals.")
-        return
-    say("AI-use signals")
-    for use, answer, path, agents, line in _signals(signals, shorten).rows:
-        say(f"  {use}: {answer}, on {path}, for {agents} (line {line})")
-
-
-def _say_shares(survey: Survey, stream: TextIO) -> None:
-    say(_columns([f"Share of {count(survey.sites, 'site')}", *_ACCESSES]), to=stream)
-    for heading, crawlers in _under_headings(survey.crawlers).items():
-        say(heading, to=stream)
-        for crawler in crawlers:
-            say(_columns([f"  {crawler.token}", *_shares(survey, crawler)]), to=stream)
-
-
-def _say_columns(table: _Table, stream: TextIO) -> None:
+def _say_columns(table: _Table, stream: TextIO | None = None) -> None:
     say(to=stream)
-    say(_columns(table.header), to=stream)
-    for first, *numbers in table.rows:
+    say(_columns(table[0]), to=stream)
+    for first, *numbers in table[1:]:
         say(_columns([f"  {first}", *numbers]), to=stream)
 
 
@@ -136,47 +113,39 @@ def _columns(cells: Sequence[str]) -> str:
     return f"{first:30}" + "".join(f"{number:>9}" for number in numbers)
 
 
-def _purposes(survey: Survey, only_site: SiteAudit | None) -> _Table:
-    title = "Crawlers by purpose" if only_site else "Mean share by purpose"
-    rows = []
+def _purposes(survey: Survey, site: SiteAudit | None) -> _Table:
+    table = [["Crawlers by purpose" if site else "Mean share by purpose", *_ACCESSES]]
     for purpose, counts in survey.by_purpose().items():
-        if only_site:
+        if site:
             cells = [str(counts[access]) for access in _ACCESSES]
         else:
             cells = [f"{counts[access] / sum(counts.values()):.1%}" for access in _ACCESSES]
-        rows.append([_PURPOSE_NAMES[purpose], *cells])
-    return _Table([title, *_ACCESSES], rows)
+        table.append([_PURPOSE_NAMES[purpose], *cells])
+    return table
 
 
 def _signals(signals: Iterable[Signal], quote: _Quote) -> _Table:
-    rows = [
-        [
-            _USES[signal.use],
-            _ANSWERS[signal.allowed],
-            quote(signal.path),
-            some_of(signal.agents, quote),
-            str(signal.line),
-        ]
-        for signal in signals
-    ]
-    return _Table(["AI use", "Signal", "Path", "For", "Line"], rows)
+    table = [["AI use", "Signal", "Path", "For", "Line"]]
+    for signal in signals:
+        answer = "yes" if signal.allowed else "no"
+        agents = some_of(signal.agents, quote)
+        table.append([_USES[signal.use], answer, quote(signal.path), agents, str(signal.line)])
+    return table
 
 
 def _stances(survey: Survey) -> _Table:
-    rows = [
-        [_USES[use], *(f"{number:,}" for number in counts.values())]
-        for use, counts in survey.signals.items()
-    ]
-    return _Table(["Sites by AI-use signal", *survey.signals["train"]], rows)
+    table = [["Sites by AI-use signal", *survey.signals["train"]]]
+    for use, counts in survey.signals.items():
+        table.append([_USES[use], *(f"{number:,}" for number in counts.values())])
+    return table
 
 
 def _problems(survey: Survey, quote: _Quote) -> _Table:
-    rows = [
-        [words, f"{len(survey.problems[problem]):,}", some_of(survey.problems[problem], quote)]
-        for problem, words in _PROBLEMS.items()
-        if problem in survey.problems
-    ]
-    return _Table(["Files", "Number", "Names"], rows)
+    table = [["Files", "Number", "Names"]]
+    for problem, words in _PROBLEMS.items():
+        if names := survey.problems.get(problem):
+            table.append([words, f"{len(names):,}", some_of(names, quote)])
+    return table
 
 
 def _shares(survey: Survey, crawler: Crawler) -> list[str]:
@@ -184,7 +153,7 @@ def _shares(survey: Survey, crawler: Crawler) -> list[str]:
 
 
 def _subject(crawler: Crawler) -> list[str]:
-    return [code(crawler.token), ", ".join(map(_PURPOSE_NAMES.__getitem__, crawler.purposes))]
+    return [code(crawler.token), ", ".join(_PURPOSE_NAMES[each] for each in crawler.purposes)]
 
 
 def _via(row: CrawlerAccess, quote: _Quote) -> str:
@@ -195,16 +164,16 @@ def _via(row: CrawlerAccess, quote: _Quote) -> str:
     return f"through {quote(row.group)}"
 
 
-def _caveats(row: CrawlerAccess) -> list[str]:
+def _notes(row: CrawlerAccess) -> list[str]:
     crawler = row.crawler
-    caveats = []
+    notes = []
     if crawler.fallback and row.group == crawler.fallback.lower():
-        caveats.append("documented fallback")
+        notes.append("documented fallback")
     if crawler.ignores_star and row.group is None:
-        caveats.append("ignores the * group")
-    if crawler.obeys in _CAVEATS:
-        caveats.append(_CAVEATS[crawler.obeys])
-    return caveats
+        notes.append("ignores the * group")
+    if crawler.obeys in _OBEYS:
+        notes.append(_OBEYS[crawler.obeys])
+    return notes
 
 
 def _under_headings(crawlers: Iterable[Crawler]) -> dict[str, list[Crawler]]:

@@ -26,7 +26,7 @@ from ..bulk import file_outcome, holds_sites, open_sites
 from ..fetch import Outcome, Policy
 from ..survey import SiteAudit, Survey
 from ..traffic import audit_logs
-from ._audit_report import say_markdown, say_text
+from ._audit_report import say_markdown, say_shares, say_site
 from ._output import describe_error, say_json, warn
 from ._progress import Progress
 from ._source import (
@@ -113,7 +113,7 @@ def _audit_sites(args: argparse.Namespace, agents: list[str] | None) -> int:
         if args.format in ("csv", "jsonl"):
             for row in _rows(site):
                 write(row)
-        elif is_one_file or args.format == "json":
+        if is_one_file or args.format == "json":
             kept.append(site)
         progress.show(next(done))
 
@@ -137,15 +137,15 @@ def _audit_sites(args: argparse.Namespace, agents: list[str] | None) -> int:
     if not survey.sites and not survey.problems:
         raise ValueError(f"there are no files in {names}")
 
-    only_site = kept[0] if is_one_file and kept else None
+    only_site = kept[0] if is_one_file else None
     if args.format == "json":
         say_json(_document(survey, kept))
     elif args.format == "markdown":
         say_markdown(survey, only_site)
+    elif not only_site:
+        say_shares(survey, sys.stdout if args.format == "text" and survey.sites else sys.stderr)
     elif args.format == "text" and survey.sites:
-        say_text(survey, only_site, sys.stdout)
-    elif not is_one_file:
-        say_text(survey, None, sys.stderr)
+        say_site(survey, only_site)
     if not survey.sites and not failed:
         raise ValueError(f"there is no robots.txt to judge in {names}")
     return 2 if failed else 0
