@@ -103,7 +103,7 @@ def test_a_sitemap_with_two_schemes_is_refused():
 @pytest.mark.parametrize("dialect", Dialect)
 def test_a_file_just_under_the_limit_stays_under_it(dialect):
     limit = 512_000 if dialect is Dialect.GOOGLE else 2**21
-    body = fill(limit, lambda n: b"Disallow:/%b%d\n" % (b"a" * 200, n), b"User-agent:*\n")
+    body = fill(limit, lambda n: b"Disallow: /%b%d\n" % (b"a" * 200, n), b"User-agent: *\n")
     rules = parse(body, dialect=dialect)
     again = parse(dumps(rules), dialect=dialect)
     assert not again.truncated

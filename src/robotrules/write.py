@@ -7,12 +7,13 @@ from decimal import Decimal
 from math import inf
 from typing import Final
 
-from ._analysis import LABELS, is_sitemap_url, select, ungrouped, view
-from ._matching import by_length, escape, names_obeyed_by, names_on_line, normalise_patterns
+from ._analysis import select, ungrouped
+from ._analysis.directives import as_list, check_agent, check_rule, check_sitemap, format_line
+from ._matching import by_length, names_on_line, normalise_patterns
 from ._model import Dialect, Group, Record
 from ._parsing import GOOGLE_MAX_LINE, Kind, kind_of, size_limit
-from ._ruleset import RuleSet, require_rules
-from ._util import encode, escape_controls, excerpt
+from ._ruleset import RuleSet, body_size, require_rules, table_of
+from ._util import encode
 
 __all__ = ["Section", "dumps", "generate"]
 
@@ -48,95 +49,73 @@ def generate(*sections: Section, sitemaps: Iterable[str] = (), portable: bool = 
     if portable:
         checked = _make_portable(checked)
     blocks = [_section_lines(section) for section in checked]
-    blocks.append([line(Kind.SITEMAP, check_sitemap(url)) for url in dict.fromkeys(sitemaps)])
-    return _fit(blocks, Dialect.STANDARD)
+    blocks.append(
+        [format_line(Kind.SITEMAP, check_sitemap(url)) for url in dict.fromkeys(sitemaps)]
+    )
+    return _within_limits(_join(blocks), Dialect.STANDARD)
 
 
 def dumps(rules: RuleSet) -> str:
     """Return text that means what `rules` means, in its dialect, less comments and skipped lines.
 
-    A file that was within the dialect's size limit stays within it, if need be without its
-    optional spaces. If even that is too long, this raises `ValueError`.
+    Raises `ValueError` if that text would be over the dialect's size limit.
     """
     require_rules(rules)
     blocks = [[_record_line(r) for kind, r in ungrouped(rules) if kind is not Kind.SITEMAP]]
-    for group, agents in zip(rules.groups, view.agent_lines(rules), strict=True):
-        blocks.append(_group_lines(rules, group, agents))
-    blocks.append([line(Kind.SITEMAP, url) for url in rules.sitemaps])
-    if view.body_size(rules) > size_limit(rules.dialect):
+    for group, packed in zip(rules.groups, table_of(rules).groups, strict=True):
+        blocks.append(_group_lines(rules, group, dict(packed.agents)))
+    blocks.append([format_line(Kind.SITEMAP, url) for url in rules.sitemaps])
+    if body_size(rules) > size_limit(rules.dialect):
         return _join(blocks)  # the caller reads with a limit of their own
-    return _fit(blocks, rules.dialect)
-
-
-def line(key: str, value: str) -> str:
-    """Return a directive. A `Kind` gets its usual capitals, and any other key stays as it is."""
-    if isinstance(key, Kind):
-        key = key.title() if key in LABELS else key.capitalize()
-    return f"{key}: {escape_controls(value)}".rstrip(" ")
+    return _within_limits(_join(blocks), rules.dialect)
 
 
 def _join(blocks: list[list[str]]) -> str:
     return "\n".join("".join(text + "\n" for text in block) for block in blocks if block)
 
 
-def _fit(blocks: list[list[str]], dialect: Dialect) -> str:
-    """Join the lines so that the dialect reads them all."""
-    text = _join(blocks)
-    if _is_read_whole(text, dialect):
-        return text
-    # The last group has no next one to merge with.
-    groups = [block for block in blocks if block and block[0].startswith("User-agent:")]
-    if groups and groups[-1][-1] == _NO_RULES and dialect is not Dialect.GOOGLE:
-        groups[-1].pop()
-    lines = []
-    for block in blocks:
-        lines += [re.sub(": (?!//)", ":", spaced, count=1) for spaced in block]
-        if block and dialect is Dialect.PARAGRAPH:
-            lines.append("")
-    text = "\n".join(lines).rstrip("\n")
-    if _is_read_whole(text, dialect):
-        return text
-    raise ValueError(
-        f"the file would be {len(encode(text)):,} bytes, and the {dialect.value} dialect would "
-        "not read all of it; remove or shorten some lines"
-    )
-
-
-def _is_read_whole(text: str, dialect: Dialect) -> bool:
+def _within_limits(text: str, dialect: Dialect) -> str:
+    """Return the text, or raise `ValueError` if the dialect would read only a part of it."""
     data = encode(text)
-    if dialect is Dialect.GOOGLE and max(map(len, data.split(b"\n"))) > GOOGLE_MAX_LINE:
-        return False
-    return len(data) <= size_limit(dialect)
+    is_cut = dialect is Dialect.GOOGLE and max(map(len, data.split(b"\n"))) > GOOGLE_MAX_LINE
+    if is_cut or len(data) > size_limit(dialect):
+        raise ValueError(
+            f"the file would be {len(data):,} bytes, and the {dialect.value} dialect would "
+            "not read all of it; remove or shorten some lines"
+        )
+    return text
 
 
 def _group_lines(rules: RuleSet, group: Group, agents: dict[int, str]) -> list[str]:
     by_number = {}
     for number, value in agents.items():
         if not value.isprintable():
-            value = ", ".join(view.names_on_line(rules, value))
-        by_number[number] = line(Kind.USER_AGENT, value)
+            value = ", ".join(table_of(rules).matching.names_on_line(value))
+        by_number[number] = format_line(Kind.USER_AGENT, value)
     for record in group.records:
         by_number[record.line] = _record_line(record)
     for rule in group.rules:
         pattern = rule.pattern
         if rules.dialect is Dialect.GOOGLE:
-            # There a control character matches no encoded URL. Its escape would; "^" does not.
+            # In GOOGLE a control character matches no encoded URL, and nor does "^".
             pattern = re.sub(r"[\0-\x1f\x7f]", "^", pattern)
-        by_number[rule.line] = line("Allow" if rule.allow and pattern else "Disallow", pattern)
+        by_number[rule.line] = format_line(
+            "Allow" if rule.allow and pattern else "Disallow", pattern
+        )
     lines = [by_number[number] for number in sorted(by_number)]
     return lines if group.rules else [*lines, _NO_RULES]
 
 
 def _record_line(record: Record) -> str:
-    return line(kind_of(record.key) or record.key, record.value)
+    return format_line(kind_of(record.key) or record.key, record.value)
 
 
 def _section_lines(section: Section) -> list[str]:
-    lines = [line(Kind.USER_AGENT, agent) for agent in section.agents]
-    lines += [line(*rule) for rule in section.rules] or [_NO_RULES]
+    lines = [format_line(Kind.USER_AGENT, agent) for agent in section.agents]
+    lines += [format_line(*rule) for rule in section.rules] or [_NO_RULES]
     if section.crawl_delay is not None:
         seconds = Decimal(str(abs(section.crawl_delay))).normalize()
-        lines.append(line(Kind.CRAWL_DELAY, f"{seconds:f}"))
+        lines.append(format_line(Kind.CRAWL_DELAY, f"{seconds:f}"))
     return lines
 
 
@@ -177,47 +156,3 @@ def _check(section: Section) -> Section:
     if not tokens:
         raise ValueError('a group needs an agent; use "*" for all')
     return Section(list(dict.fromkeys(tokens)), [check_rule(*r) for r in section.rules], delay)
-
-
-def as_list(words: str | Iterable[str]) -> list[str]:
-    return [words] if isinstance(words, str) else list(words)
-
-
-def check_agent(agent: str) -> str:
-    agent = _one_line("an agent", agent).strip()
-    # "curl/8 MyBot" is MyBot's header, but on a User-agent line it would name curl.
-    is_name = re.fullmatch(r"\*|\w[\w ./!'@-]*", agent)
-    if not is_name or names_on_line(agent) != names_obeyed_by(agent)[:1]:
-        raise ValueError(f"an agent is one name, such as Googlebot, or *, not '{excerpt(agent)}'")
-    return agent
-
-
-def check_rule(key: str, pattern: str) -> tuple[Kind, str]:
-    if key.lower() not in (Kind.ALLOW, Kind.DISALLOW):
-        raise ValueError(f"a rule is 'allow' or 'disallow', not '{excerpt(key)}'")
-    if not _one_line("a path", pattern).startswith(("/", "*")):
-        raise ValueError(f"a path starts with / or *; '{excerpt(pattern)}' would match nothing")
-    return Kind(key.lower()), _escape(pattern)
-
-
-def check_sitemap(url: str) -> str:
-    url = _one_line("a sitemap", url).strip()
-    if not is_sitemap_url(url):
-        raise ValueError(
-            "a sitemap is one absolute URL, such as https://example.com/sitemap.xml, "
-            f"not '{excerpt(url)}'"
-        )
-    return _escape(url)
-
-
-def _one_line(what: str, value: str) -> str:
-    if not isinstance(value, str):
-        raise TypeError(f"{what} must be a str, not {type(value).__name__}")
-    # Other parsers end a line at more than CR and LF.
-    if len(f"{value}.".splitlines()) > 1:
-        raise ValueError(f"{what} cannot hold a line break: '{excerpt(value)}'")
-    return value
-
-
-def _escape(value: str) -> str:
-    return re.sub(r"[\s#]", escape, escape_controls(value))

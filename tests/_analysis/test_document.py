@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from robotrules import Dialect
-from robotrules._analysis import view
 from robotrules._analysis.document import Document, Place, unified_diff, with_value
+from robotrules._parsing import source_lines
 from robotrules._util.text import decode, encode
 
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
@@ -23,10 +23,9 @@ texts = texts.map(lambda parts: parts[0] + "".join(parts[1]))
 @given(texts)
 def test_a_document_has_the_lines_of_the_parser_and_gives_its_text_back(text):
     document = Document(text)
-    lines = [line.text for line in document.lines()]
-    assert view.source_lines(text, Dialect.STANDARD)[1:] in (lines, [*lines, ""])
     assert document.text() == text
-    assert unified_diff({"r.txt": document}) == b""
+    lines = [document.take(place.line) for place in document.places()]
+    assert source_lines(text, Dialect.STANDARD)[1:] in (lines, [*lines, ""])
 
 
 def test_each_kind_of_change():
@@ -37,7 +36,7 @@ def test_each_kind_of_change():
     inserted = document.insert(3, ["x"]), document.insert_paragraph(4, ["y"])
     document.insert_paragraph(6, ["z"])
     assert document.text() == "\ufeffa: 2 # 1\r\n# why\r\nx\r\nd\r\n\r\ny\r\n\r\ne\r\n\r\nz\r\n"
-    places = [line.place for line in document.lines()]
+    places = document.places()
     assert [places.index(place) + 1 for place in (*inserted, Place(6))] == [3, 6, 8]
 
 
@@ -53,10 +52,8 @@ def test_with_value_leaves_the_key_and_the_comment():
 
 
 def test_the_text_of_a_diff():
-    document = Document("".join(f"{n}\n" for n in range(1, 13)) + "13")
-    document.take(1)
-    document.replace(13, "x")
-    assert decode(unified_diff({"./r.txt": document})).splitlines() == [
+    kept = "".join(f"{n}\n" for n in range(2, 13))
+    assert decode(unified_diff({"./r.txt": (f"1\n{kept}13", f"{kept}x")})).splitlines() == [
         *("--- r.txt", "+++ r.txt", "@@ -1,4 +1,3 @@", "-1", " 2", " 3", " 4"),
         *("@@ -10,4 +9,4 @@", " 10", " 11", " 12", "-13", "\\ No newline at end of file"),
         *("+x", "\\ No newline at end of file"),
@@ -68,7 +65,7 @@ def assert_git_applies(folder, changed):
     for path, (text, _) in changed.items():
         Path(folder, path).parent.mkdir(exist_ok=True)
         Path(folder, path).write_bytes(encode(text))
-    patch = unified_diff({path: document for path, (_, document) in changed.items()})
+    patch = unified_diff({path: (old, new.text()) for path, (old, new) in changed.items()})
     if patch:
         subprocess.run(["git", "apply", "--whitespace=nowarn"], input=patch, cwd=folder, check=True)
     for path, (_, document) in changed.items():

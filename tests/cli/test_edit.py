@@ -80,7 +80,8 @@ def test_json(run):
         ("a.txt --signal ai-train", "NAME=yes or NAME=no"),
         ("a.txt --signal ai-train=maybe", "yes or no, not 'maybe'"),
         ("a.txt --sitemap https://https://example.com/s.xml", "one absolute URL"),
-        ("a.txt --remove=", "the path of one rule"),
+        ("a.txt --remove=", "one rule's path"),
+        ("a.txt --block GTPBot", "the nearest is GPTBot"),
         ("a.txt --agent a --remove /a --agent b --remove /b", "one set of agents"),
         ("a.txt --signal search=yes --signal search=no", "both answers"),
         ("a.txt --agent a --allow /a --agent b --allow /b", "one set of agents"),
@@ -127,6 +128,13 @@ def test_a_pipe_gets_the_exact_bytes():
 def test_each_flag_reaches_the_edit(run, flags, new):
     old = SITE + "User-agent: b\nDisallow: /a\n"
     assert run("edit", "a.txt", *flags.split(), a=old)[:2] == (0, "User-agent: " + new)
+
+
+def test_remove_takes_a_sitemaps_url(run):
+    url = "https://example.com/old.xml"
+    result = run("edit", "a.txt", "--remove", url, "--write", a=f"{SITE}\nSitemap: {url}\n")
+    assert result == (0, f"line 4: removed 'Sitemap: {url}'\na.txt: 1 change written\n", "")
+    assert Path("a.txt").read_text() == SITE
 
 
 def test_notes_go_to_standard_error(run):

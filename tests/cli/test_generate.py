@@ -6,9 +6,16 @@ def test_generate(run):
         "User-agent: c\nDisallow:\n"
     )
     assert "Allow: /x%23y%20z\nDisallow: /x%23y\n" in run("generate", *argv, "--portable")[1]
-    status, out, err = run("generate", "--disallow", "")
-    assert (status, out, "whole site" in err) == (0, "User-agent: *\nDisallow: /\n", True)
-    assert run("generate", "--disallow", "", "--allow", "")[1:] == (out + "Allow: /\n", "")
+
+
+def test_an_empty_path_does_not_bar_the_site(run):
+    status, out, errors = run("generate", "--disallow", "")
+    assert (status, out, "write / for the whole site" in errors) == (2, "", True)
+
+
+def test_a_near_miss_of_a_crawler_is_refused(run):
+    status, out, errors = run("generate", "--agent", "GTPBot", "--disallow", "/")
+    assert (status, out, "the nearest is GPTBot" in errors) == (2, "", True)
 
 
 def test_a_purpose_blocks_its_crawlers(run):
@@ -18,14 +25,13 @@ def test_a_purpose_blocks_its_crawlers(run):
     assert "ai-training" not in text
     status, out, errors = run("generate", "--agent", "ai-traning", "--disallow", "/")
     assert (status, out, "no purpose" in errors) == (2, "", True)
-    assert "whole site" in run("generate", "--agent", "ai-training", "--disallow", "")[2]
 
 
-def test_an_agent_after_all_the_rules_is_told_that_it_gets_none(run):
+def test_an_agent_after_all_the_rules_is_an_error(run):
     status, out, errors = run("generate", "--disallow", "/", "--agent", "GPTBot")
-    assert (status, out) == (0, "User-agent: *\nDisallow: /\n\nUser-agent: GPTBot\nDisallow:\n")
-    assert "no rule follows --agent GPTBot" in errors
-    assert run("generate", "--agent", "*", "--disallow", "/", "--agent", "GPTBot") == (0, out, "")
+    assert (status, out, "--agent comes before its rules" in errors) == (2, "", True)
+    _, out, _ = run("generate", "--agent", "*", "--disallow", "/", "--agent", "GPTBot")
+    assert out == "User-agent: *\nDisallow: /\n\nUser-agent: GPTBot\nDisallow:\n"
 
 
 def test_a_delay_must_be_one_number(run):

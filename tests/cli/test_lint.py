@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from servers import reply
 
 SHOP = "User-agent: *\n  disallow: /shop/ # tills\nAllow: /shop/sale/\n"
 
@@ -13,6 +14,8 @@ SHOP = "User-agent: *\n  disallow: /shop/ # tills\nAllow: /shop/sale/\n"
         ("--fail-on error", 0, ["noindex"]),
         ("--ignore RR301", 0, []),
         ("--ignore noindex --fail-on note", 1, ["order-dependent"]),
+        ("--ignore RR301 --ignore RR504 --notes", 0, []),
+        ("--select RR504 --select RR301", 1, ["order-dependent", "noindex"]),
         ("--select order-dependent,RR001", 0, ["order-dependent"]),
     ],
 )
@@ -29,3 +32,18 @@ def test_lint_formats(run):
     assert run("lint", "a,b.txt", "--format", "github", **{"a,b": body})[1].startswith(
         "::warning file=a%2Cb.txt,line=2,col=11,title=RR201 never-matches::'a%250A'"
     )
+
+
+@pytest.mark.parametrize("flags", [["--select="], ["--select=RR301", "--ignore=noindex"]])
+def test_a_run_without_checks_is_one_error(run, flags):
+    status, out, errors = run("lint", "r.txt", "r.txt", *flags, r=SHOP)
+    assert (status, out, errors.count("no check to run")) == (2, "", 1)
+
+
+@pytest.mark.parametrize("code", [401, 403])
+@pytest.mark.parametrize("command", ["lint", "verify t.txt", "edit --block GPTBot"])
+def test_a_firewall_that_refuses_us_is_an_error(run, serve, code, command):
+    name, *rest = command.split()
+    site = serve({"/robots.txt": reply(code)})
+    status, out, errors = run(name, site.url, *rest, t="allowed Googlebot /")
+    assert (status, out) == (2, "") and f"status {code}; a firewall" in errors

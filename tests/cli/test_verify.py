@@ -38,6 +38,18 @@ def test_only_a_run_that_fails_prints_notes(run):
     assert (status, errors.count("robotrules: note: ")) == (1, 2)
 
 
+@pytest.mark.parametrize(("who", "meant"), [("Goglebot", "Googlebot"), ("ChatGPT", "GPTBot")])
+def test_a_near_miss_of_a_crawler_does_not_pass(run, who, meant):
+    barred = "User-agent: Googlebot\nUser-agent: GPTBot\nDisallow: /\n"
+    status, out, errors = run("verify", "a.txt", "t.txt", a=barred, t=f"allowed {who} /")
+    assert (status, out, meant in errors) == (2, "", True)
+    assert run("verify", "a.txt", "t.txt", t="allowed MyBot,FooBot /")[::2] == (0, "")
+    status, _, errors = run(
+        "verify", "a.txt", "t.txt", a=f"User-agent: {who}", t=f"allowed {who} /"
+    )
+    assert status == 0 and errors.startswith(f"robotrules: warning: '{who}' is no")
+
+
 def test_many_failures_are_counted(run):
     body = "".join(f"User-agent: b{n}\nAllow: /\n" for n in range(9))
     _, out, _ = run("verify", "a.txt", "t.txt", a=body, t="blocked * /")

@@ -55,7 +55,7 @@ def test_the_staging_recipe_notices_either_file_in_the_wrong_place(shell, serve)
         return main(re.sub(r"https://\S+", url, step).split()[1:])
 
     others = [reply(body=LIVE), reply(body=b"User-agent: *\nDisallow: /"), reply(404), reply(401)]
-    assert [status(staging, answer) for answer in (reply(body=shut), *others)] == [0, 1, 1, 1, 1]
+    assert [status(staging, answer) for answer in (reply(body=shut), *others)] == [0, 1, 1, 1, 2]
     assert [status(live, reply(body=body)) for body in (LIVE, shut)] == [0, 1]
 
 

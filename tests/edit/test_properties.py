@@ -164,6 +164,35 @@ def test_a_rule_changes_only_what_it_matches(body, agents, allow, pattern):
             assert was == now or (matches and now == allow)
 
 
+plain_groups = st.tuples(agent_lines, st.lists(rule_lines, min_size=1, max_size=5).map("\n".join))
+plain_files = st.lists(plain_groups.map("\n".join), min_size=1, max_size=3).map("\n".join)
+small_edits = st.sampled_from(
+    [
+        *(
+            {"allow": "/a"},
+            {"allow": "/a", "agents": "MyBot"},
+            {"allow": "/a", "every_group": True},
+        ),
+        *({"allow": "/"}, {"disallow": "/a/b"}, {"block": "GPTBot"}, {"signals": {"search": True}}),
+    ]
+)
+
+
+@given(plain_files, small_edits)
+def test_first_match_crawlers_get_no_url_that_stays_barred(body, asked):
+    # To allow a path also removes its Disallow, which uncovers whatever stands below that line.
+    body = re.sub(rf"(?m)^Disallow: {asked.get('allow')}\*?$", "Disallow: /z", body)
+    try:
+        new = edit(body, **asked).body
+    except Refused as error:
+        assert "overrules it" in str(error)
+        return
+    before, after = (parse(text, dialect=Dialect.FIRST_MATCH) for text in (body, new))
+    for agent in AGENTS:
+        columns = [verdicts(rules, agent) for rules in (before, after, parse(new))]
+        assert (False, True, False) not in zip(*columns, strict=True)
+
+
 def rules_of(rules, agent):
     """An agent's rules, less those for the pattern /a, as a file of their own."""
     kept = [str(rule) for rule in rules.for_agent(agent).rules if rule.pattern not in ("/a", "/a*")]
@@ -194,7 +223,8 @@ def test_a_rule_for_every_group_is_as_if_each_agent_had_it(body, key):
     except Refused as error:
         assert "overrules it" in str(error)
         return
-    assert len(new.groups) <= len(old.groups) + (not obeys_star(old, "*"))
+    if key == "Disallow":  # an Allow may split a group, to stay below one name's exception
+        assert len(new.groups) <= len(old.groups) + (not obeys_star(old, "*"))
     for agent in AGENTS:
         assert verdicts(new, agent) == verdicts(parse(f"{rules_of(old, agent)}{key}: /a"), agent)
         assert settings_of(new, agent) == settings_of(old, agent)

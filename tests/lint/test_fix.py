@@ -6,6 +6,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+import urllib.robotparser
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import robotrules
-from robotrules import parse
+from robotrules import Dialect, parse
 from robotrules.diff import Diff, diff
 from robotrules.lint import fix, lint, patch, repair
 from robotrules.lint._check import Hit
@@ -40,9 +41,7 @@ TIDY = STAR + "Disallow: /a/\nDisallow: /b/\n"
         (TIDY + "\ufeffUser-agent: a\nDisallow: /", TIDY + "User-agent: a\nDisallow: /"),
         ("User_agent: a\u2011b # \u2013\nDisallow: /", "User-agent: a-b # \u2013\nDisallow: /"),
         (STAR + "Disallow: /a\nDisalow: /a", STAR + "Disallow: /a\n"),
-        (STAR + "Disallow: /a\nDisallow: /a*\n", STAR + "Disallow: /a*\n"),
         (STAR + "\n \n# a\n\nDisallow: /a\n\n", STAR + "# a\nDisallow: /a\n\n"),
-        (TIDY + TIDY, TIDY + STAR + "Disallow: /a/\n"),
         ("Sitemap: https://a.b/c\n" * 3, "Sitemap: https://a.b/c\n"),
         (STAR + "Allow: /a\rAllow: /a\n\n# end", STAR + "Allow: /a\r\r# end"),
     ],
@@ -57,6 +56,9 @@ def test_fixes(body, fixed):
     [
         "USER-AGENT :*\ndisallow:/a",
         STAR + "Allow: /a\nDisallow: /a\n",
+        STAR + "Disallow: /a\nAllow: /\nDisallow: /a*\n",  # first-match crawlers need line 2
+        STAR + "Disallow: /a\nDisallow: /a*\n",  # so do those that know no wildcards
+        TIDY + TIDY,
         STAR + "Disallow: /a/\nDisallow: /a/b\n",
         STAR + "Disallow: /a\nDisallow: /a # see the ticket\n",
         STAR + "Disallow: /a/ /b/\nDisallow: /a/ /b/\n",
@@ -98,6 +100,15 @@ def test_a_fix_that_changes_a_verdict_is_caught(monkeypatch):
     monkeypatch.setitem(ALL_CHECKS, "dead-rule", ALL_CHECKS["dead-rule"]._replace(find=unsafe))
     with pytest.raises(ValueError, match="would change the file's meaning"):
         fix(TIDY)
+
+
+def test_a_fix_that_changes_only_a_first_match_verdict_is_caught(monkeypatch):
+    def unsafe(file):
+        return [Hit(token.line, "", fix="") for token in file.tokens if token.value == "/a"]
+
+    monkeypatch.setitem(ALL_CHECKS, "dead-rule", ALL_CHECKS["dead-rule"]._replace(find=unsafe))
+    with pytest.raises(ValueError, match="would change the file's meaning"):
+        fix(STAR + "Disallow: /a\nAllow: /\nDisallow: /a*\n")
 
 
 def test_an_unfinished_proof_is_refused(monkeypatch):
@@ -151,6 +162,30 @@ def test_any_file_keeps_its_verdicts_and_is_fixed_in_one_run(body, urls):
     changed = assert_safe_and_final(body, [*urls, "/", "/a", "/ab", "/b", "/b/a"])
     assert changed == any(finding.fixable for finding in lint(body))
     assert not any(finding.fixable for finding in lint(fix(body)))
+
+
+def older_verdicts(body):
+    """The verdicts of first-match crawlers: our dialect, and the standard library's parser."""
+    stdlib = urllib.robotparser.RobotFileParser()
+    stdlib.parse(body.splitlines())
+    parsers = parse(body, dialect=Dialect.FIRST_MATCH), stdlib
+    paths = ["/", "/a", "/ab", "/a/b", "/b", "/ba", "/b/a"]
+    return [each.can_fetch(agent, path) for each in parsers for agent in "xy" for path in paths]
+
+
+_colliding_rules = st.tuples(
+    st.sampled_from(["Allow: ", "Disallow: ", "Disallow: "]),
+    st.sampled_from(["/", "/a", "/a", "/a*", "/%61", "/*a", "/a$", "/a/"]),
+).map("".join)
+_groups = st.tuples(
+    st.sampled_from([STAR, STAR, "User-agent: x\n", "User-agent: x\nUser-agent: y\n"]),
+    st.lists(_colliding_rules, min_size=2, max_size=7).map("\n".join),
+).map("".join)
+
+
+@given(st.lists(_groups, min_size=1, max_size=3).map("\n".join))
+def test_removing_rules_keeps_the_verdicts_of_first_match_crawlers(body):
+    assert older_verdicts(fix(body)) == older_verdicts(body)
 
 
 @pytest.mark.parametrize("archive", ["real-files.zip", "recent-files.zip"])
@@ -240,6 +275,14 @@ def test_diff_only_shows(run):
 def test_diff_spells_out_control_characters(run):
     _, out, _ = run("lint", "r.txt", "--diff", r="::error::x\n# \x1b[2J ##[error]\n" + UNTIDY)
     assert " \\x3a:error::x\n # \\x1b[2J #\\x23[error]\n" in out
+
+
+def test_a_patch_that_would_be_slow_is_refused_and_json_lists_the_fixes(run):
+    body = STAR + "".join(f"Disallow: /{n}/\nDisalow: /x{n}/\n" for n in range(3000))
+    flags = ["--diff", "--select", "misspelt-key"]
+    status, out, err = run("lint", "r.txt", *flags, r=body)
+    assert (status, out, "too large to show as a patch" in err) == (2, "", True)
+    assert len(json.loads(run("lint", "r.txt", *flags, "--format", "json")[1])) == 3000
 
 
 GAPS = ["".join(f"Disallow: /{gap}/{n}/\n" for n in range(gap)) for gap in range(10)]

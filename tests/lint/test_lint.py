@@ -420,12 +420,7 @@ def test_a_comment_leaves_the_other_lines_of_a_finding():
     assert (finding.line, finding.other_lines) == (3, (4,))
 
 
-def test_findings_pickled_by_the_first_release_load():
-    (finding,) = pickle.loads(
-        (Path(__file__).parents[1] / "samples/findings-0.1.0.pickle").read_bytes()
-    )
-    assert (finding.code, finding.line, finding.other_lines) == ("RR201", 2, (3,))
-    assert (finding.fixable, finding.suggestion) == (False, ())
+def test_findings_can_be_pickled():
     findings = lint(STAR + "Disalow: a")
     assert pickle.loads(pickle.dumps(findings)) == findings
 

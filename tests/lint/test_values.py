@@ -2,9 +2,8 @@
 
 import pytest
 
-from robotrules._analysis.crawlers import find
+from robotrules._analysis.crawlers import _TOKENS_OF, find
 from robotrules.lint import lint
-from robotrules.lint._checks.agents import _TOKENS_OF
 
 MAP = "https://example.com/sitemap.xml"
 OPENAI = ["GPTBot", "OAI-SearchBot", "ChatGPT-User"]

@@ -1,20 +1,20 @@
-"""How is a line changed, and the rest left alone? `edit` and `lint --fix` both use a `Document`.
+"""Changes some lines of a file and leaves the rest alone, for `edit` and `lint --fix`.
 
 Changes are addressed by the line numbers of the old file, which are the parser's. A line that is
 not changed keeps its text and its line end, and the file keeps its byte-order mark.
 """
 
+import difflib
 import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby
 from typing import Final, NamedTuple
 
 from .._util import encode
 
 _BOM: Final = "\ufeff"
-_CONTEXT: Final = 3  # unchanged lines on each side of a change in a diff
+_MOST_DIFF_STEPS: Final = 20_000_000  # a few seconds
 
 # Only CR, LF and CRLF end a line (RFC 9309, 2.2).
 _texts_and_ends: Final = re.compile(r"(?!\Z)([^\r\n]*+)(\r\n?|\n|)").findall
@@ -28,12 +28,6 @@ class Place(NamedTuple):
     """A line of the old file, or 0 for the top of the file."""
     below: int = 0
     """0 for that line itself, 1 for the first line that was inserted below it, and so on."""
-
-
-class Line(NamedTuple):
-    place: Place
-    text: str
-    end: str
 
 
 def with_value(text: str, old: str, new: str) -> str:
@@ -92,37 +86,25 @@ class Document:
         self.insert(after, [""])
         return self.insert(after, [*texts, ""])
 
-    def lines(self) -> list[Line]:
-        """Return the lines of the new file. Inserted ones get its most common line end."""
-        ends = Counter([end for _, end in self._old.values() if end] or ["\n"])
-        ((usual_end, _),) = ends.most_common(1)
-        lines: list[Line] = []
-        for place, text in self._spaced():
-            end = usual_end if place.below else self._old[place.line][1]
-            if lines and not lines[-1].end:
-                lines[-1] = lines[-1]._replace(end=usual_end)
-            if lines and lines[-1].end == "\r" and not text and end == "\n":
-                end = "\r"  # or the two would be read as one CRLF
-            lines.append(Line(place, text, end))
-        return lines
+    def places(self) -> list[Place]:
+        """Return where each line of the new file comes from."""
+        return [place for place, _ in self._spaced()]
 
     def text(self) -> str:
-        return self._bom + "".join([line.text + line.end for line in self.lines()])
-
-    def old_and_new(self) -> list[tuple[str, str]]:
-        """Cut the old and the new text into pieces that correspond, and that end with an LF."""
-        new_lines: dict[int, list[str]] = {}
-        for line in self.lines():
-            new_lines.setdefault(line.place.line, []).append(line.text + line.end)
-        pieces = []
-        old, new = [self._bom], [self._bom, *new_lines.get(0, ())]
-        for number, (text, end) in self._old.items():
-            old.append(text + end)
-            new += new_lines.get(number, ())
-            if end.endswith("\n") and new[-1][-1:] in ("", "\n"):
-                pieces.append(("".join(old), "".join(new)))
-                old, new = [""], [""]
-        return [*pieces, ("".join(old), "".join(new))]
+        """Return the new file. Inserted lines get its most common line end."""
+        ends = Counter([end for _, end in self._old.values() if end] or ["\n"])
+        ((usual_end, _),) = ends.most_common(1)
+        parts = [self._bom]
+        last_end = None
+        for place, text in self._spaced():
+            if last_end == "":  # the old file's last line is no longer the last
+                parts.append(last_end := usual_end)
+            end = usual_end if place.below else self._old[place.line][1]
+            if last_end == "\r" and not text and end == "\n":
+                end = "\r"  # or the two would be read as one CRLF
+            parts.append(text + end)
+            last_end = end
+        return "".join(parts)
 
     def _spaced(self) -> Iterator[tuple[Place, str]]:
         """Yield every line, but an inserted blank one only between two lines that have text."""
@@ -148,22 +130,31 @@ class Document:
         return line in self._texts and not self._texts[line].strip()
 
 
-def unified_diff(documents: Mapping[str, Document]) -> bytes:
-    """Return the changes to some files, given by path, as a patch that `git apply` takes.
-
-    `difflib` would have to search for what a document already knows, in time that grows as the
-    square of a large file's length.
-    """
+def unified_diff(texts: Mapping[str, tuple[str, str]]) -> bytes:
+    """Return a patch that `git apply` takes, from the old and the new text of each path."""
     # git drops the first folder of each path, unless the patch's paths have none.
-    has_folders = any("/" in posixpath.normpath(path) for path in documents)
-    old_root, new_root = ("a/", "b/") if has_folders else ("", "")
-    patch = []
-    for path, document in documents.items():
-        hunks = list(_hunks(document.old_and_new()))
-        if hunks:
-            path = posixpath.normpath(path)
-            patch += [f"--- {_quoted(old_root + path)}\n+++ {_quoted(new_root + path)}\n", *hunks]
-    return encode("".join(patch))
+    has_folders = any("/" in posixpath.normpath(path) for path in texts)
+    roots = ("a/", "b/") if has_folders else ("", "")
+    rows: list[str] = []
+    for path, pair in texts.items():
+        old, new = map(_lines_for_git, pair)
+        if old == new:
+            continue
+        if _diff_steps(Counter(old), Counter(new)) > _MOST_DIFF_STEPS:
+            raise ValueError(
+                f"{path} is too large to show as a patch; --format json lists the fixes"
+            )
+        old_name, new_name = [_quoted(root + posixpath.normpath(path)) for root in roots]
+        rows += difflib.unified_diff(old, new, old_name, new_name)
+    no_end = "\n\\ No newline at end of file\n"
+    return encode("".join([row if row.endswith("\n") else row + no_end for row in rows]))
+
+
+def _diff_steps(old: Counter[str], new: Counter[str]) -> int:
+    """Estimate the work of `difflib`, which may visit all pairs of equal lines for each change."""
+    most = new.total() // 100 + 1  # it passes over the lines that are more common than this
+    pairs = sum([count * new[line] for line, count in old.items() if new[line] <= most])
+    return (old.total() + pairs) * (old - new).total()
 
 
 def _quoted(path: str) -> str:
@@ -171,26 +162,3 @@ def _quoted(path: str) -> str:
     if path.isprintable() and not path.startswith('"'):
         return path
     return '"' + "".join([f"\\{byte:03o}" for byte in encode(path)]) + '"'
-
-
-def _hunks(pieces: list[tuple[str, str]]) -> Iterator[str]:
-    """Yield each change with its context. Changes whose contexts touch share a hunk."""
-    rows = [row for old, new in pieces for row in _rows(old, new)]
-    changed = [at for at, row in enumerate(rows) if not row.startswith(" ")]
-    shown = {at + offset for at in changed for offset in range(-_CONTEXT, _CONTEXT + 1)}
-    old_line = new_line = 1
-    for is_shown, positions in groupby(range(len(rows)), key=shown.__contains__):
-        run = [rows[at] for at in positions]
-        old_count = sum([not row.startswith("+") for row in run])
-        new_count = sum([not row.startswith("-") for row in run])
-        if is_shown:
-            yield f"@@ -{old_line},{old_count} +{new_line},{new_count} @@\n" + "".join(run)
-        old_line, new_line = old_line + old_count, new_line + new_count
-
-
-def _rows(old: str, new: str) -> Iterator[str]:
-    for mark, text in [(" ", old)] if old == new else [("-", old), ("+", new)]:
-        for line in _lines_for_git(text):
-            if not line.endswith("\n"):
-                line += "\n\\ No newline at end of file\n"
-            yield mark + line

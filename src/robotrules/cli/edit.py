@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         ("--unblock", "WHO", "give these crawlers the * group's rules in place of their block"),
         ("--allow", "PATH", "add an Allow rule"),
         ("--disallow", "PATH", "add a Disallow rule"),
-        ("--remove", "PATH", "remove the Allow and Disallow rules for this path"),
+        ("--remove", "PATH", "remove the rules for this path, or the Sitemap line with this URL"),
         ("--signal", "NAME=VALUE", "set a Content-Signal, such as ai-train=no or use=reference"),
         ("--sitemap", "URL", "add a Sitemap line"),
     ):
@@ -56,9 +56,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.write and not is_on_disk(args.file):
         raise ValueError("--write needs a file on disk; without it, the new file is printed")
-    source = load(args.file, user_agent=args.user_agent).require_answer()
-    if source.outcome and source.outcome.reason:
-        raise ValueError(f"there is no file to edit at {source.name}; start from an empty file")
+    source = load(args.file, user_agent=args.user_agent).require_file()
     try:
         result = edit(
             source.body,

@@ -2,7 +2,7 @@
 
 NAME is a token, a purpose such as ai-training, or *; or several, with commas between.
 An --agent after a rule or a delay starts a new group. Rules before any --agent
-are for *. An empty path is written as /.
+are for *.
 """
 
 import argparse
@@ -11,7 +11,7 @@ from .._analysis import split_agents
 from .._parsing import read_delay
 from .._util import encode
 from ..write import Section, generate
-from ._output import say_file, say_json, warn
+from ._output import say_file, say_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
     directives = args.directives or []
     if not directives or directives[0][0] != "agent":
         if directives and directives[-1][0] == "agent":
-            warn(f"no rule follows --agent {directives[-1][1]}, so nothing is barred to it")
+            raise ValueError("--agent comes before its rules; start with --agent '*' for all")
         directives = [("agent", "*"), *directives]
     groups: list[list[tuple[str, str]]] = []
     for key, value in directives:
@@ -61,13 +61,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _section(group: list[tuple[str, str]]) -> Section:
     agents = split_agents(*[value for key, value in group if key == "agent"])
-    rules = [(key, value or "/") for key, value in group if key in ("allow", "disallow")]
+    rules = [(key, value) for key, value in group if key in ("allow", "disallow")]
     delays = [read_delay(value) for key, value in group if key == "crawl-delay"]
     if len(delays) > 1 or None in delays:
         raise ValueError("a group takes one --crawl-delay, in seconds, such as 2 or 0.5")
-    if ("disallow", "") in group and ("allow", "/") not in rules:
-        warn(
-            f"the empty --disallow is written as /, which bars {', '.join(agents)} "
-            "from the whole site; leave it out to bar nothing"
-        )
     return Section(agents, rules, *delays)

@@ -14,7 +14,7 @@ from typing import Final
 
 from .._io import replacing
 from .._util import decode
-from ..lint import Finding, Repair, Severity, choose_checks, lint, patch, repair
+from ..lint import Finding, Repair, Severity, lint, patch, repair
 from ._output import annotate, count, report_error, say, say_file, say_json, warn
 from ._source import Source, add_user_agent, is_on_disk, load
 
@@ -26,6 +26,7 @@ _FAILING: Final = {
     "note": (Severity.ERROR, Severity.WARNING, Severity.NOTE),
     "never": (),
 }
+_words: Final = re.compile(r"[^\s,]+").findall
 # A terminal's escape, and the two forms of a command to a CI runner.
 _search_command: Final = re.compile(
     r"[\0-\x08\x0e-\x1f\x7f-\x9f]|[\r\n][^\S\r\n]*+::|##\w*+\["
@@ -45,9 +46,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="only show what --fix would change; exit status 1 if that is anything",
     )
-    _add_checks(parser, "--select", "run only these checks, and show their notes")
-    _add_checks(parser, "--ignore", "skip these checks")
-    parser.set_defaults(ignore=[])
+    for flag, default, job in (
+        ("--select", None, "run only these checks, and show their notes (codes or names: A,B)"),
+        ("--ignore", [], "skip these checks"),
+    ):
+        parser.add_argument(
+            flag, action="extend", type=_words, default=default, metavar="CHECKS", help=job
+        )
     parser.add_argument("--notes", action="store_true", help="show notes too")
     parser.add_argument(
         "--fail-on",
@@ -64,21 +69,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_user_agent(parser)
 
 
-def _add_checks(parser: argparse.ArgumentParser, flag: str, job: str) -> None:
-    parser.add_argument(
-        flag,
-        action="extend",
-        type=re.compile(r"[^\s,]+").findall,
-        metavar="CHECKS",
-        help=f"{job} (codes or names, with commas between)",
-    )
-
-
 def run(args: argparse.Namespace) -> int:
-    if args.select == []:
-        raise ValueError("--select names no check")
-    if all(check.name == "incomplete" for check in choose_checks(args.select, args.ignore)):
-        raise ValueError("--select and --ignore leave no check to run")
+    lint(b"", select=args.select, ignore=args.ignore)  # bad names are one error, not one per file
     has_failed = False
     repairs: dict[str, Repair[bytes]] = {}
     found: list[tuple[str, Finding]] = []
@@ -140,7 +132,7 @@ def _path_for_git(name: str) -> str:
 
 
 def _say_patch(diff: bytes) -> None:
-    """`git apply` needs the exact bytes. A pipe gets them, unless a log would act on some."""
+    """Give a pipe the exact bytes, for `git apply`, unless they hold an escape or a CI command."""
     if not sys.stdout.isatty():
         if not _search_command(decode(diff)):
             say_file(diff)

@@ -12,10 +12,8 @@ A plain path is one URL. A path with * is every URL of that shape, and is proved
 import argparse
 from typing import Final
 
-from .._analysis import Fault, diagnose
 from .._io import is_http
 from .._model import Dialect
-from .._ruleset import parse
 from ..verify import Report, Result, verify
 from ._output import annotate, count, decision_json, say, say_json, warn
 from ._source import add_budget, add_dialect, add_user_agent, load, require_one_stdin
@@ -39,15 +37,12 @@ def run(args: argparse.Namespace) -> int:
     expectations = load(args.expectations)
     dialect = Dialect(args.dialect)
     source = load(args.source, dialect, args.user_agent).require_answer()
-    # Such a body allows nearly everything, so the "allowed" lines would hold by accident.
-    fault = diagnose(source.body, parse(source.body))
-    if fault and fault is not Fault.CUT:
-        raise ValueError(f"{source.name} is {fault.explanation}")
     report = verify(source.parse(dialect), expectations.body, budget=args.budget)
 
     if args.format == "json":
         results = [_result_json(result) for result in report.results]
-        say_json({"passed": bool(report), "results": results, "notes": report.notes})
+        remarks = {"notes": report.notes, "warnings": report.warnings}
+        say_json({"passed": bool(report), "results": results, **remarks})
     else:
         _show(report, expectations.name, github=args.format == "github")
     return 0 if report else 1
@@ -55,9 +50,10 @@ def run(args: argparse.Namespace) -> int:
 
 def _show(report: Report, path: str, *, github: bool) -> None:
     failed = [result for result in report.results if not result]
-    if failed:
-        for note in report.notes:
-            warn(note, "note")
+    for warning in report.warnings:
+        warn(warning)
+    for note in report.notes if failed else ():
+        warn(note, "note")
     for result in failed:
         reasons = [str(failure) for failure in result.failures[:_MOST_SHOWN]]
         if len(result.failures) > _MOST_SHOWN:

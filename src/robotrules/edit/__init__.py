@@ -1,6 +1,6 @@
 """Change a robots.txt as asked, keep every other byte, and prove that nothing else changed.
 
-    request -> a plan for each agent -> changes to the text -> proof -> notes
+    options -> a plan for each agent -> changes to the text -> proof -> notes
 
 No edit is returned that has not been proved, in the STANDARD dialect.
 """
@@ -9,15 +9,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from .._analysis import BUDGET, Document, Prover, TooComplexError, diagnose, require_budget
-from .._parsing import MAX_BYTES, read_bytes
+from .._analysis.directives import as_list, check_rule, check_sitemap
+from .._parsing import MAX_BYTES, Kind, read_bytes
 from .._ruleset import parse
 from .._util import decode, encode
-from ._layout import Layout
 from ._notes import Notes
-from ._outline import Outline
+from ._options import EditOptions, except_those_in, read_removal, read_signals, tokens_by_name
+from ._outline import GroupEntry, Outline
 from ._plan import Plans
 from ._proof import Proof, Refused
-from ._request import Request
+from ._rewrite import Rewriter
 
 __all__ = ["Edit", "Refused", "edit"]
 
@@ -75,7 +76,7 @@ def edit(
         every_group: Add and remove the rules in every group, and not only in the `*` group.
         allow: Patterns to add as Allow rules.
         disallow: Patterns to add as Disallow rules.
-        remove: Patterns whose Allow and Disallow rules are to go.
+        remove: Patterns whose Allow and Disallow rules are to go, and URLs of Sitemap lines.
         signals: Content-Signal values, such as `{"ai-train": False, "use": "reference"}`.
         sitemaps: Absolute URLs to add as Sitemap lines.
         budget: Seconds of processor time for the proof.
@@ -83,41 +84,41 @@ def edit(
     Raises:
         Refused: The body is HTML, UTF-16, binary or over 2 MiB; the change would not hold; or
             the budget ran out. This is a `ValueError`.
-        ValueError: An argument is malformed, or nothing is asked.
+        ValueError: An argument is malformed or misspells a crawler, or nothing is asked.
     """
     require_budget(budget)
     data = read_bytes(body, MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise Refused("the file is over the limit of 2 MiB")
     outline = Outline(data)
     fault = diagnose(data, outline.rules)
     if fault:
         raise Refused(f"the file is {fault.explanation}")
-    request = Request(
-        outline.groups_of,
-        block=block,
-        unblock=unblock,
+    old, block, unblock = outline.rules, as_list(block), as_list(unblock)
+    rules = [check_rule(Kind.DISALLOW, path) for path in as_list(disallow)]
+    rules += [check_rule(Kind.ALLOW, path) for path in as_list(allow)]
+    options = EditOptions(
+        old,
+        block=except_those_in(block, unblock, old),
+        unblock=except_those_in(unblock, block, old),
         only_missing=only_missing,
-        agents=agents,
+        agents=tokens_by_name(as_list(agents), old),
         every_group=every_group,
-        allow=allow,
-        disallow=disallow,
-        remove=remove,
-        signals=signals or {},
-        sitemaps=sitemaps,
+        rules=[GroupEntry(*rule) for rule in rules],
+        removals=list(map(read_removal, as_list(remove))),
+        signals=read_signals(signals or {}),
+        sitemaps=list(dict.fromkeys(map(check_sitemap, as_list(sitemaps)))),
     )
     document, prover = Document(decode(data)), Prover(budget)
     try:
-        plans = Plans(outline, request, prover)
-        changes = Layout(document, outline, request, plans, prover).apply()
+        plans = Plans(outline, options, prover)
+        changes = Rewriter(document, outline, options, plans, prover).apply()
         new_body = encode(document.text())
         if len(new_body) > MAX_BYTES:
             raise Refused("the new file would be over the limit of 2 MiB")
         new = parse(new_body)
-        proof = Proof(outline.rules, new, prover)
-        proof.require_only_planned_changes(plans, request.sitemaps)
-        proof.require_asked_changes(request, plans)
-        notes = dict.fromkeys(Notes(outline, new, request, plans, prover))
+        proof = Proof(old, new, prover)
+        proof.require_only_planned_changes(options, plans)
+        proof.require_asked_changes(options, plans)
+        notes = dict.fromkeys(Notes(outline, new, options, plans, prover))
     except TooComplexError as error:
         raise Refused(f"the edit could not be proved: {error}") from None
     return Edit(new_body, tuple(changes), tuple(notes))

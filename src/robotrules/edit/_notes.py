@@ -1,4 +1,4 @@
-"""What the owner should know about an edit: whom and what else it reaches, and what it does not."""
+"""The notes on an edit: its side effects, and the cases in which it does less than it seems."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,17 +17,15 @@ from .._analysis import (
     group_names,
     read_statements,
     signal_records,
-    usual_names,
-    view,
 )
-from .._matching import ANY, Matcher
+from .._matching import ANY, Matcher, groups_of
 from .._model import Dialect
 from .._parsing import Kind, size_limit
-from .._ruleset import RuleSet
+from .._ruleset import RuleSet, body_size, table_of
 from .._util import excerpt
-from ._outline import BLOCK_ALL, Entry, Outline
+from ._options import SIGNALS, EditOptions
+from ._outline import BLOCK_ALL, GroupEntry, Outline
 from ._plan import Plans
-from ._request import SIGNALS, Request
 
 _USES: Final = ("immediate", "reference", "full")  # the values of Cloudflare's signal `use`
 
@@ -47,62 +45,58 @@ class Notes:
 
     old: Outline
     new: RuleSet
-    request: Request
+    options: EditOptions
     plans: Plans
     prover: Prover
 
     def __iter__(self) -> Iterator[str]:
-        request = self.request
-        if not request.every_group:
+        options = self.options
+        if not options.every_group:
             yield from self._followers()
         yield from self._on_blocks()
-        for rule in request.rules:
+        for rule in options.rules:
             yield from self._on_rule(rule)
-            if ANY in request.agents:
-                yield from self._not_reached(rule, request.agents)
-        for removal in request.removals:
+            if ANY in options.agents:
+                yield from self._not_reached(rule, options.agents)
+        for removal in options.removals:
             yield from self._on_removal(removal)
         for tokens, old, new in self._audiences:
-            if view.allows_all(new) and not view.allows_all(old) and ANY not in tokens:
+            was_open, is_open = [groups_of(bot).rule_index().allows_all for bot in (old, new)]
+            if is_open and not was_open and ANY not in tokens:
                 yield f"no rule binds {listed(tokens)} now, not even those of the * group"
-        for label, answer in request.signals.items():
+        for label, answer in options.signals.items():
             yield from self._on_signal(label, answer)
 
-        for name, token in request.tokens.items():
-            if name != ANY and name not in self.old.groups_of and not find(token):
-                yield f"{token} is in neither the file nor the crawler table; is it misspelt?"
-        if not self.old.groups:
-            yield "the file had no User-agent line, so it allowed everything"
-        if view.body_size(self.new) > size_limit(Dialect.GOOGLE):
+        for name, token in options.tokens.items():
+            site = Site(self.new, token)
+            if site.group == name and site.note and not options.every_group:
+                yield site.note  # the file and the edit share a name that no crawler has
+        if body_size(self.new) > size_limit(Dialect.GOOGLE):
             yield "the file is over 500 KiB; Google and others ignore the lines past that size"
 
     def _followers(self) -> Iterator[str]:
         """Name the known crawlers that have no group, and fall back on one that has changed."""
-        targets, plans = self.request.tokens, self.plans
+        targets, plans = self.options.tokens, self.plans
         changed = set(plans.dropped)
         for name in targets.keys() & plans.by_name.keys():
             plan = plans.by_name[name]
             if plan.old != plan.new or name not in self.old.groups_of:
                 changed.add(name)
-        named = view.lines_by_name(self.new).keys() | plans.dropped
-        by_parent: dict[tuple[str, str], list[str]] = {}
+        named = table_of(self.new).lines_by_name.keys() | plans.dropped
+        by_parent: dict[str, list[str]] = {}
         for token in [c.token for c in CRAWLERS if c.token.lower() not in targets]:
-            for names, how in (
-                (group_names(token), "also reaches the crawlers that fall back on it"),
-                (usual_names(token), "may also reach crawlers whose names start with it"),
-            ):
-                parent = next((name for name in names if name in named), ANY)
-                if parent in changed and parent != ANY:
-                    by_parent.setdefault((parent, how), []).append(token)
-                    break
-        for (parent, how), tokens in by_parent.items():
+            parent = next((name for name in group_names(token) if name in named), ANY)
+            if parent in changed and parent != ANY:
+                by_parent.setdefault(parent, []).append(token)
+        for parent, tokens in by_parent.items():
+            how = "also reaches the crawlers that fall back on it"
             yield f"the change for {targets[parent]} {how}: {', '.join(tokens)}"
 
     def _on_blocks(self) -> Iterator[str]:
-        request = self.request
-        if ANY in request.block:
-            yield from self._not_reached(BLOCK_ALL, request.block | request.unblock)
-        for name in [name for name in request.block if name in self.old.groups_of]:
+        options = self.options
+        if ANY in options.block:
+            yield from self._not_reached(BLOCK_ALL, options.block | options.unblock)
+        for name in [name for name in options.block if name in self.old.groups_of]:
             plan = self.plans.by_name[name]
             lost = [
                 f"'{entry}'" for entry in plan.old if entry.is_rule and entry.line in plan.edits
@@ -110,28 +104,28 @@ class Notes:
             if lost and any(entry.blocks_all for entry in plan.old):
                 yield f"removed from an earlier block: {listed(lost)}; --only-missing keeps it"
         let_in = []
-        for name, token in request.skipped.items():
-            ranking = self.prover.ranking(request.matcher(self.new, name))
+        for name, token in options.skipped.items():
+            ranking = self.prover.ranking(options.matcher(self.new, name))
             if self.prover.example(ranking, allowed=True):
                 let_in.append(token)
         if let_in:
             yield f"left as the file has them, and not blocked from every URL: {listed(let_in)}"
-        known = filter(None, map(find, request.block.values()))
-        defiant = [crawler.token for crawler in known if crawler.obeys in ("no", "may not")]
-        if defiant:
-            yield f"{listed(defiant)} might ignore robots.txt"
+        known = filter(None, map(find, options.block.values()))
+        ignoring = [crawler.token for crawler in known if crawler.obeys in ("no", "may not")]
+        if ignoring:
+            yield f"{listed(ignoring)} might ignore robots.txt; only your server can stop that"
 
     @cached_property
     def _audiences(self) -> list[tuple[list[str], Matcher, Matcher]]:
         """The agents that obey the same groups in both files, with their rules in each."""
         alike: dict[object, tuple[list[str], Matcher, Matcher]] = {}
-        for name, token in self.request.agents.items():
-            old, new = (self.request.matcher(r, name) for r in (self.old.rules, self.new))
-            key = view.groups_key(old), view.groups_key(new)
+        for name, token in self.options.agents.items():
+            old, new = (self.options.matcher(r, name) for r in (self.old.rules, self.new))
+            key = groups_of(old).groups, groups_of(new).groups
             alike.setdefault(key, ([], old, new))[0].append(token)
         return list(alike.values())
 
-    def _on_rule(self, rule: Entry) -> Iterator[str]:
+    def _on_rule(self, rule: GroupEntry) -> Iterator[str]:
         """Name each older rule that an added one beats somewhere, and some that beat it."""
         allow = rule.kind is Kind.ALLOW
         text = f"'{excerpt(str(rule))}'"
@@ -143,14 +137,14 @@ class Notes:
             )
             rivals = list(filter(None, [new.decide(as_url(path)).rule for path in paths]))
             for rival in rivals:
-                if not any(map(Entry.of(rival).has_path_of, self.request.rules)):
+                if not any(map(GroupEntry.of(rival).has_path_of, self.options.rules)):
                     exceptions[f"'{rival}'"] = None
             stronger = {rival.pattern for rival in rivals}
-            winner = next((added for added in new.rules if Entry.of(added) == rule), None)
+            winner = next((added for added in new.rules if GroupEntry.of(added) == rule), None)
             if winner:
                 for lost in Overrides(self.prover, old, new).by(winner, known=stronger):
                     # `Allow: /` is left out: it means the same as no rule.
-                    if not (lost.rule.allow and "/" in Entry.of(lost.rule).globs):
+                    if not (lost.rule.allow and "/" in GroupEntry.of(lost.rule).globs):
                         overridden.setdefault((str(lost.rule), lost.path), []).extend(tokens)
         for (loser, path), tokens in overridden.items():
             where = f"where {text} wins, as at {excerpt(path)}"
@@ -159,13 +153,13 @@ class Notes:
             stay = "stays as an exception" if len(exceptions) == 1 else "stay as exceptions"
             yield f"{listed(list(exceptions))} {stay} to {text}"
 
-    def _not_reached(self, rule: Entry, meant: Iterable[str]) -> Iterator[str]:
+    def _not_reached(self, rule: GroupEntry, meant: Iterable[str]) -> Iterator[str]:
         """Name the agents, but those in `meant`, whose own rules differ from one added for `*`."""
         allow = rule.kind is Kind.ALLOW
         asked = {ANY, TRAINING_GROUP, *meant}
         differs = {}
         names = []
-        for name in [name for name in view.named_agents(self.new) if name not in asked]:
+        for name in [name for name in table_of(self.new).lines_by_name if name not in asked]:
             ranking = self.prover.ranking(Site(self.new, (name,)).matcher)
             if ranking not in differs:
                 differs[ranking] = self.prover.example_within(
@@ -176,13 +170,19 @@ class Notes:
         if names:
             yield f"'{excerpt(str(rule))}' is for the * group, so it does not bind {listed(names)}"
 
-    def _on_removal(self, removal: Entry) -> Iterator[str]:
+    def _on_removal(self, removal: GroupEntry) -> Iterator[str]:
         """Say if there was nothing to remove, and what still stands in the way."""
         path = excerpt(removal.value)
+        groups = [g for g in self.old.groups if any(e.has_path_of(removal) for e in g.entries)]
+        if not groups and not removal.value.startswith(("/", "*")):
+            urls = [self.old.values[line] for line in self.old.sitemap_lines]
+            if removal.value not in urls:
+                yield f"there is no rule and no Sitemap line for {path}"
+            return
         for tokens, old, new in self._audiences:
-            removed = [rule for rule in old.rules if Entry.of(rule).has_path_of(removal)]
+            removed = [rule for rule in old.rules if GroupEntry.of(rule).has_path_of(removal)]
             who = listed(tokens)
-            if not removed and not self.request.every_group:
+            if not removed and not self.options.every_group:
                 yield f"there is no rule for {path} for {who}"
             if not any(rule.allow for rule in removed):
                 ranking = self.prover.ranking(new)
@@ -190,12 +190,11 @@ class Notes:
                 barred = example(allowed=False)
                 if barred and not example(allowed=True):
                     yield f"for {who}, '{new.decide(as_url(barred)).rule}' still bars {path}"
-        groups = [g for g in self.old.groups if any(e.has_path_of(removal) for e in g.entries)]
         names = {mention.name: mention.text for group in groups for mention in group.mentions}
-        others = [text for name, text in names.items() if name and name not in self.request.tokens]
+        others = [text for name, text in names.items() if name and name not in self.options.tokens]
         if others:
             yield f"a rule for {path} stays for {listed(others)}"
-        if self.request.every_group and not groups:
+        if self.options.every_group and not groups:
             yield f"no group has a rule for {path}"
 
     def _on_signal(self, label: str, answer: str) -> Iterator[str]:
@@ -210,5 +209,5 @@ class Notes:
             for kind, record in signal_records(self.new, Site(self.new, (name,)).matcher):
                 _, statements = read_statements(kind, record)
                 if any(s.use == use and s.allowed is opposite for s in statements or ()):
-                    line = excerpt(str(Entry(kind, record.value)))
+                    line = excerpt(str(GroupEntry(kind, record.value)))
                     yield f"'{line}' stays, and says the opposite of {label}={answer}"

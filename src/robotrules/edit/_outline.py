@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Final, NamedTuple
 
-from .._analysis import globs_of, view
+from .._analysis import globs_of
+from .._analysis.directives import format_line
 from .._matching import names_on_line, normalise_patterns
 from .._model import Dialect, Rule
-from .._parsing import Kind
+from .._parsing import Kind, source_lines, tokens_of
 from .._ruleset import parse
-from ..write import line as directive
 
 SIGNAL_KINDS: Final = frozenset({Kind.CONTENT_SIGNAL, Kind.CONTENT_USAGE})
 _PACE: Final = frozenset({Kind.CRAWL_DELAY, Kind.REQUEST_RATE, Kind.VISIT_TIME})
@@ -24,7 +24,7 @@ _FOR_AGENTS: Final = SIGNAL_KINDS | _PACE | {Kind.ALLOW, Kind.DISALLOW, Kind.LIC
 _items: Final = re.compile(r"(?:\([^)]*+\)?|\[[^\]]*+\]?|[^,(\[])++")
 
 
-class Entry(NamedTuple):
+class GroupEntry(NamedTuple):
     """A line that applies to a group's agents: a rule, a delay, a signal or a licence."""
 
     kind: Kind
@@ -33,15 +33,15 @@ class Entry(NamedTuple):
     """0 if the file does not have it yet."""
 
     @classmethod
-    def of(cls, rule: Rule) -> "Entry":
+    def of(cls, rule: Rule) -> "GroupEntry":
         return cls(Kind.ALLOW if rule.allow else Kind.DISALLOW, rule.pattern)
 
     def __str__(self) -> str:
-        return directive(self.kind, self.value)
+        return format_line(self.kind, self.value)
 
-    def copy(self) -> "Entry":
+    def copy(self) -> "GroupEntry":
         """Return the entry without its line number, so that it counts as new."""
-        return Entry(self.kind, self.value)
+        return GroupEntry(self.kind, self.value)
 
     @property
     def is_rule(self) -> bool:
@@ -61,9 +61,17 @@ class Entry(NamedTuple):
         """The pattern in a form that is equal for /a and /a*, which match the same URLs."""
         return globs_of(self.pattern)
 
-    def has_path_of(self, other: "Entry") -> bool:
+    def has_path_of(self, other: "GroupEntry") -> bool:
         """Tell whether this is a rule with the pattern of `other`, in any spelling."""
         return self.is_rule and path_key(self.value) == path_key(other.value)
+
+    def is_exception_to(self, rule: "GroupEntry") -> bool:
+        """Tell whether this is a longer Disallow that may match some URL of an Allow `rule`."""
+        if (self.kind, rule.kind) != (Kind.DISALLOW, Kind.ALLOW):
+            return False
+        ours, theirs = self.pattern, rule.pattern
+        short, long = sorted([ours.partition("*")[0], theirs.partition("*")[0]], key=len)
+        return len(ours) > len(theirs) and long.startswith(short)
 
     @property
     def blocks_all(self) -> bool:
@@ -74,11 +82,11 @@ class Entry(NamedTuple):
 @lru_cache(maxsize=64)  # the pattern that was asked for is compared with every rule
 def path_key(value: str) -> object:
     """Return a key that is equal for all spellings of a pattern."""
-    return tuple(Entry(Kind.DISALLOW, value).globs) or value
+    return tuple(GroupEntry(Kind.DISALLOW, value).globs) or value
 
 
-BLOCK_ALL: Final = Entry(Kind.DISALLOW, "/")
-NO_RULES: Final = Entry(Kind.DISALLOW, "")
+BLOCK_ALL: Final = GroupEntry(Kind.DISALLOW, "/")
+NO_RULES: Final = GroupEntry(Kind.DISALLOW, "")
 
 
 class Mention(NamedTuple):
@@ -92,11 +100,11 @@ class Mention(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class GroupLines:
-    """One group. Two groups are never equal, so a group can be a key."""
+    """The lines of one group. It is compared by identity, so that it can be a key."""
 
     last_line: int
     mentions: list[Mention] = field(default_factory=list)
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[GroupEntry] = field(default_factory=list)
 
 
 class Outline:
@@ -105,31 +113,31 @@ class Outline:
     def __init__(self, body: bytes) -> None:
         self.rules = parse(body)
         self.groups: list[GroupLines] = []
-        self.top: list[Entry] = []
+        self.top: list[GroupEntry] = []
         """The signals above the first group."""
-        self.last_sitemap = 0
+        self.sitemap_lines: list[int] = []
         self.values: dict[int, str] = {}
         """The value on each line."""
         self.groups_of: dict[str, dict[GroupLines, int]] = {}
         """For each name, its groups and the first line in each that gives the name."""
 
         starts = {group.line: group for group in self.rules.groups}
-        lines = view.source_lines(body, Dialect.STANDARD)
-        for line, kind, _, value in view.tokens_of(lines, Dialect.STANDARD):
+        lines = source_lines(body, Dialect.STANDARD)
+        for line, kind, _, value in tokens_of(lines, Dialect.STANDARD):
             self.values[line] = value
             if line in starts:
                 record_lines = [record.line for record in starts[line].records]
                 self.groups.append(GroupLines(max([line, *record_lines])))
             if kind is Kind.SITEMAP:
-                self.last_sitemap = line
+                self.sitemap_lines.append(line)
             elif kind is Kind.USER_AGENT:
                 self._add_mentions(value, line)
             elif self.groups and kind in _FOR_AGENTS:
-                self._extend_group(line).entries.append(Entry(kind, value, line))
+                self._extend_group(line).entries.append(GroupEntry(kind, value, line))
             elif kind in SIGNAL_KINDS:
-                self.top.append(Entry(kind, value, line))
+                self.top.append(GroupEntry(kind, value, line))
 
-    def entries_of(self, name: str | None) -> list[Entry]:
+    def entries_of(self, name: str | None) -> list[GroupEntry]:
         """Return the entries below a name in all its groups, and those groups' licences."""
         return [
             entry

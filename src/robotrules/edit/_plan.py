@@ -6,18 +6,18 @@ obeys now, and those that it is to obey. For `--block GPTBot`, they might be:
     old: Crawl-delay: 2, Allow: /blog/        new: Crawl-delay: 2, Disallow: /
 
 Each option is one function from list to list. None adds what is there already, so a second run
-of an edit changes nothing. `_layout` turns the plans into lines, and `_proof` checks the result.
+of an edit changes nothing. `_rewrite` turns the plans into lines, and `_proof` checks the result.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, reduce
 
-from .._analysis import TRAINING_GROUP, Prover, group_names, usual_names, view
-from .._matching import ANY
+from .._analysis import TRAINING_GROUP, Prover, group_names, usual_names
+from .._matching import ANY, groups_of
 from .._parsing import Kind
-from ._outline import BLOCK_ALL, Entry, GroupLines, Outline
-from ._request import Request
+from ._options import EditOptions
+from ._outline import BLOCK_ALL, GroupEntry, GroupLines, Outline
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,18 +27,24 @@ class Plan:
     An entry that stays keeps its line number, even if its value changes. A new one has none.
     """
 
-    old: list[Entry]
-    new: list[Entry]
+    old: list[GroupEntry]
+    new: list[GroupEntry]
 
     @cached_property
-    def added(self) -> tuple[Entry, ...]:
+    def added(self) -> tuple[GroupEntry, ...]:
         return tuple([entry for entry in self.new if not entry.line])
 
     @cached_property
-    def edits(self) -> dict[int, Entry | None]:
+    def edits(self) -> dict[int, GroupEntry | None]:
         """The new entry for each line that changes, or None if the line goes."""
         by_line = {entry.line: entry for entry in self.new}
         return {e.line: by_line.get(e.line) for e in self.old if by_line.get(e.line) != e}
+
+    @cached_property
+    def last_exception(self) -> int:
+        """The last line with an exception to an added Allow, or 0. The Allow must go below it."""
+        exceptions = [e.line for rule in self.added for e in self.new if e.is_exception_to(rule)]
+        return max(exceptions, default=0)
 
     @cached_property
     def blocks_all(self) -> bool:
@@ -56,17 +62,17 @@ class Plans:
         joining: For a name, the other names that are to be written into its groups.
     """
 
-    def __init__(self, outline: Outline, request: Request, prover: Prover) -> None:
+    def __init__(self, outline: Outline, options: EditOptions, prover: Prover) -> None:
         self._outline = outline
-        self._request = request
+        self._options = options
         self._prover = prover
         self.top = Plan(outline.top, outline.top)
-        if request.site_wide and any(entry.is_general_signal for entry in outline.top):
-            self.top = Plan(outline.top, _with_signals(outline.top, request.signals))
-        left_to_fallback = set(filter(self._needs_no_group, request.unblock))
+        if options.site_wide and any(entry.is_general_signal for entry in outline.top):
+            self.top = Plan(outline.top, _with_signals(outline.top, options.signals))
+        left_to_fallback = set(filter(self._needs_no_group, options.unblock))
         self.dropped = left_to_fallback & outline.groups_of.keys()
-        names = list(request.tokens)
-        if request.site_wide:
+        names = list(options.tokens)
+        if options.site_wide:
             names += [ANY, *outline.groups_of]
         self.by_name = self._plan([n for n in dict.fromkeys(names) if n not in left_to_fallback])
         self.signalled = [name for name in self.by_name if self._gets_signals(name)]
@@ -75,38 +81,40 @@ class Plans:
     def for_whole_group(self, group: GroupLines) -> Plan | None:
         """Return one plan for all of a group's names, so that `every_group` need not split it."""
         names = [mention.name for mention in group.mentions]
-        if not self._request.every_group or self._request.signals or TRAINING_GROUP in names:
+        if not self._options.every_group or self._options.signals or TRAINING_GROUP in names:
+            return None
+        if any(self.by_name[name].last_exception > group.last_line for name in names if name):
             return None
         return Plan(group.entries, self._with_rules(ANY, group.entries))
 
     def _plan(self, names: list[str]) -> dict[str, Plan]:
-        request, outline = self._request, self._outline
+        options, outline = self._options, self._outline
         by_name = {}
         shared: dict[object, Plan] = {}
         for name in names:
             self._prover.check_time()
-            obeyed = view.chosen_name(request.matcher(outline.rules, name))
+            obeyed = groups_of(options.matcher(outline.rules, name)).name
             # Agents share a plan if they have the same entries, and the same is asked for them.
-            key: object = outline.entries_key(obeyed), name in request.block, name in request.agents
-            if name in request.unblock or name == TRAINING_GROUP:
+            key: object = outline.entries_key(obeyed), name in options.block, name in options.agents
+            if name in options.unblock or name == TRAINING_GROUP:
                 key = name
             if key not in shared:
                 old = outline.entries_of(obeyed)
                 shared[key] = Plan(old, self._revised(name, old))
             # A crawler gets no group of its own for the removal of a rule that it never had.
-            only_removes = not (request.rules or request.signals or name in request.unblock)
-            if obeyed == name or name in request.block or not only_removes or shared[key].edits:
+            only_removes = not (options.rules or options.signals or name in options.unblock)
+            if obeyed == name or name in options.block or not only_removes or shared[key].edits:
                 by_name[name] = shared[key]
         return by_name
 
-    def _revised(self, name: str, entries: list[Entry]) -> list[Entry]:
+    def _revised(self, name: str, entries: list[GroupEntry]) -> list[GroupEntry]:
         """Return the entries that a name has once all that is asked for it has been done."""
-        request = self._request
-        if name in request.block:
-            entries = _blocked(entries, request.rules if name in request.agents else [])
-        if name in request.unblock and _has_block(entries):
+        options = self._options
+        if name in options.block:
+            entries = _blocked(entries, options.rules if name in options.agents else [])
+        if name in options.unblock and _has_block(entries):
             entries = _unblocked(entries, self._open_fallback(name))
-        elif name in request.unblock and name not in self._outline.groups_of:
+        elif name in options.unblock and name not in self._outline.groups_of:
             entries = _unblocked([], self._open_fallback(name))
         entries = self._with_rules(name, entries)
         if _is_total_block(entries):  # further Disallow rules would add nothing
@@ -115,18 +123,18 @@ class Plans:
             entries = self._with_signals(entries)
         return entries
 
-    def _with_rules(self, name: str, entries: list[Entry]) -> list[Entry]:
-        request = self._request
-        if name not in request.agents:
+    def _with_rules(self, name: str, entries: list[GroupEntry]) -> list[GroupEntry]:
+        options = self._options
+        if name not in options.agents:
             return entries
-        kept = [entry for entry in entries if not any(map(entry.has_path_of, request.removals))]
-        return reduce(_with_rule, request.rules, kept)
+        kept = [entry for entry in entries if not any(map(entry.has_path_of, options.removals))]
+        return reduce(_with_rule, options.rules, kept)
 
     def _gets_signals(self, name: str) -> bool:
-        return name in self._request.agents or (self._request.site_wide and name != TRAINING_GROUP)
+        return name in self._options.agents or (self._options.site_wide and name != TRAINING_GROUP)
 
-    def _with_signals(self, entries: list[Entry]) -> list[Entry]:
-        signals = self._request.signals
+    def _with_signals(self, entries: list[GroupEntry]) -> list[GroupEntry]:
+        signals = self._options.signals
         if any(entry.kind is Kind.CONTENT_SIGNAL for entry in entries):
             return _with_signals(entries, signals)
         # A signal in a group hides those above the first group, so they are copied into it.
@@ -140,9 +148,9 @@ class Plans:
 
     def _fallbacks(self, name: str) -> list[str]:
         """Return the names that a crawler obeys if it has no group, best first."""
-        return [other for other in group_names(self._request.tokens[name]) if other != name]
+        return [other for other in group_names(self._options.tokens[name]) if other != name]
 
-    def _open_fallback(self, name: str) -> list[Entry]:
+    def _open_fallback(self, name: str) -> list[GroupEntry]:
         """Return the entries of a crawler's first fallback that is not blocked, or else of `*`."""
         for other in self._fallbacks(name):
             entries = self._outline.entries_of(other)
@@ -152,14 +160,14 @@ class Plans:
 
     def _needs_no_group(self, name: str) -> bool:
         """Tell whether a crawler would be let in, and lose nothing, if it had no group."""
-        if name == ANY or name in self._request.agents:
+        if name == ANY or name in self._options.agents:
             return False
         if name in self._outline.groups_of and not self._has_only_a_block(name):
             return False
         if name == TRAINING_GROUP:
             return True  # it falls back on nothing
         # Parsers that know no crawler table fall back by prefix, and must let it in too.
-        by_prefix = usual_names(self._request.tokens[name])[1:]
+        by_prefix = usual_names(self._options.tokens[name])[1:]
         return self._will_be_open(self._fallbacks(name)) and self._will_be_open(by_prefix)
 
     def _has_only_a_block(self, name: str) -> bool:
@@ -173,11 +181,11 @@ class Plans:
 
     def _will_be_open(self, names: Iterable[str]) -> bool:
         """Tell whether a crawler that tries these group names in turn is let in after the edit."""
-        request = self._request
+        options = self._options
         for name in names:
-            if name in request.block or (name in request.agents and _has_block(request.rules)):
+            if name in options.block or (name in options.agents and _has_block(options.rules)):
                 return False
-            if name in request.unblock:
+            if name in options.unblock:
                 return True
             if name in self._outline.groups_of:
                 return not _has_block(self._outline.entries_of(name))
@@ -190,11 +198,11 @@ class Plans:
 
         The groups of `*` can be joined too, by a crawler that must be named to get their rules.
         """
-        request, groups_of = self._request, self._outline.groups_of
-        if request.every_group:
+        options, named = self._options, self._outline.groups_of
+        if options.every_group:
             return {}
-        alike: dict[tuple[Entry, ...], list[str]] = {}
-        for name in {ANY: ANY} | request.unblock | request.agents:
+        alike: dict[tuple[GroupEntry, ...], list[str]] = {}
+        for name in {ANY: ANY} | options.unblock | options.agents:
             self._prover.check_time()
             plan = self.by_name.get(name)
             if plan or name == ANY:
@@ -203,9 +211,9 @@ class Plans:
                 alike.setdefault(tuple(sorted(entries, key=lambda e: e.is_rule)), []).append(name)
         joining = {}
         for names in alike.values():
-            host = min([n for n in names if n in groups_of], key=self._needs_copies, default=None)
+            host = min([n for n in names if n in named], key=self._needs_copies, default=None)
             if host:
-                apart = [n for n in names if [*groups_of.get(n, ())] != [*groups_of[host]]]
+                apart = [n for n in names if [*named.get(n, ())] != [*named[host]]]
                 joining[host] = list(filter(self._needs_copies, apart))
         return joining
 
@@ -216,19 +224,19 @@ class Plans:
             return False
         written = plan.added if name in self._outline.groups_of else plan.new
         rules = {entry.copy() for entry in written if entry.is_rule and entry.value}
-        return bool(rules - {BLOCK_ALL, *self._request.rules})
+        return bool(rules - {BLOCK_ALL, *self._options.rules})
 
 
-def _has_block(entries: Iterable[Entry]) -> bool:
+def _has_block(entries: Iterable[GroupEntry]) -> bool:
     return any(entry.blocks_all for entry in entries)
 
 
-def _is_total_block(entries: list[Entry]) -> bool:
+def _is_total_block(entries: list[GroupEntry]) -> bool:
     """Tell whether the entries have `Disallow: /`, and no Allow that is an exception to it."""
     return _has_block(entries) and not any(e.kind is Kind.ALLOW and e.value for e in entries)
 
 
-def _blocked(entries: list[Entry], asked: list[Entry]) -> list[Entry]:
+def _blocked(entries: list[GroupEntry], asked: list[GroupEntry]) -> list[GroupEntry]:
     """Add `Disallow: /`. Any Allow would beat it, so only those stay that this edit asks for."""
     allows = [rule for rule in asked if rule.kind is Kind.ALLOW]
     kept = [e for e in entries if e.kind is not Kind.ALLOW or any(map(e.has_path_of, allows))]
@@ -237,7 +245,7 @@ def _blocked(entries: list[Entry], asked: list[Entry]) -> list[Entry]:
     return [*kept, BLOCK_ALL]
 
 
-def _unblocked(entries: list[Entry], fallback: list[Entry]) -> list[Entry]:
+def _unblocked(entries: list[GroupEntry], fallback: list[GroupEntry]) -> list[GroupEntry]:
     """Replace `Disallow: /` with the fallback's entries, which a named group does not inherit."""
     kept = [entry for entry in entries if not entry.blocks_all]
     kinds = {entry.kind for entry in kept}
@@ -247,27 +255,29 @@ def _unblocked(entries: list[Entry], fallback: list[Entry]) -> list[Entry]:
     return [*records, *kept, *[rule for rule in rules if not rule.blocks_all]]
 
 
-def _with_rule(entries: list[Entry], rule: Entry) -> list[Entry]:
+def _with_rule(entries: list[GroupEntry], rule: GroupEntry) -> list[GroupEntry]:
     """Add a rule if it is missing, and remove the opposite rule for the same path."""
     twins = {entry for entry in entries if entry.has_path_of(rule)}
     kept = [entry for entry in entries if entry not in twins or entry.kind is rule.kind]
     if any(entry.kind is rule.kind for entry in twins):
         return kept
     # For crawlers that take the first match, it goes above the opposite rules that it beats.
+    # But an Allow stays below its exceptions, or it would open them to those crawlers.
+    start = max([at for at, entry in enumerate(kept) if entry.is_exception_to(rule)], default=0)
     length = len(rule.pattern)
-    for at, entry in enumerate(kept):
+    for at, entry in enumerate(kept[start:], start):
         if entry.is_rule and entry.kind is not rule.kind and len(entry.pattern) < length:
             return [*kept[:at], rule, *kept[at:]]
     return [*kept, rule]
 
 
-def _with_signals(entries: list[Entry], signals: dict[str, str]) -> list[Entry]:
+def _with_signals(entries: list[GroupEntry], signals: dict[str, str]) -> list[GroupEntry]:
     """Set each label on the general signal lines that have it, or else on the first of them."""
     entries = list(entries)
     for label, answer in signals.items():
         places = [at for at, entry in enumerate(entries) if entry.is_general_signal]
         if not places:
-            entries.insert(0, Entry(Kind.CONTENT_SIGNAL, ""))
+            entries.insert(0, GroupEntry(Kind.CONTENT_SIGNAL, ""))
             places = [0]
         stating = [at for at in places if label in _labels(entries[at].value)]
         for at in stating or places[:1]:

@@ -1,4 +1,4 @@
-"""Prove an edit from the new bytes alone, without trust in how they were made.
+"""Prove an edit from the new bytes alone, without relying on the code that made them.
 
 Every crawler obeys the groups of one name, or none. So it is enough to show that the file has
 the intended names, that each planned name is told what its plan says, and that every other name
@@ -17,16 +17,15 @@ from .._analysis import (
     read_statements,
     signal_records,
     stated_for,
-    view,
     widest,
 )
-from .._matching import Matcher, precedence
+from .._matching import Matcher, groups_of, precedence
 from .._parsing import Kind
-from .._ruleset import RuleSet, parse
+from .._ruleset import RuleSet, contents_of, parse, table_of
 from .._util import excerpt
-from ._outline import SIGNAL_KINDS, Entry
+from ._options import EditOptions
+from ._outline import SIGNAL_KINDS, GroupEntry
 from ._plan import Plan, Plans
-from ._request import Request
 
 
 class Refused(ValueError):
@@ -42,11 +41,12 @@ class Proof:
         self._prover = prover
         self._alike: set[tuple[Ranking, Ranking]] = set()
 
-    def require_only_planned_changes(self, plans: Plans, sitemaps: list[str]) -> None:
-        names = {*view.named_agents(self._old), *plans.by_name} - plans.dropped
-        if names != set(view.named_agents(self._new)):
+    def require_only_planned_changes(self, options: EditOptions, plans: Plans) -> None:
+        names = {*table_of(self._old).lines_by_name, *plans.by_name} - plans.dropped
+        if names != set(table_of(self._new).lines_by_name):
             raise Refused("the edit would change which agents the file names")
-        if {*self._old.sitemaps, *sitemaps} != set(self._new.sitemaps):
+        kept = [url for url in self._old.sitemaps if not options.removes_sitemap(url)]
+        if {*kept, *options.sitemaps} != set(self._new.sitemaps):
             raise Refused("the edit would not leave the file with the intended sitemaps")
         for kind in (Kind.HOST, Kind.CLEAN_PARAM, Kind.LICENSE):
             if file_wide(self._old, kind) != file_wide(self._new, kind):
@@ -55,7 +55,7 @@ class Proof:
             raise Refused("the edit would change the signals above the first group")
 
         models: dict[Plan, RuleSet] = {}
-        for name in view.named_agents(self._new):
+        for name in table_of(self._new).lines_by_name:
             model = self._old
             plan = plans.by_name.get(name)
             if plan:
@@ -64,22 +64,22 @@ class Proof:
                 model = models[plan]
             self._require_alike(name, model)
 
-    def require_asked_changes(self, request: Request, plans: Plans) -> None:
-        for name, token in request.tokens.items():
-            bot = request.matcher(self._new, name)
-            rules = request.rules if name in request.agents else []
-            if name in request.block:
+    def require_asked_changes(self, options: EditOptions, plans: Plans) -> None:
+        for name, token in options.tokens.items():
+            bot = options.matcher(self._new, name)
+            rules = options.rules if name in options.agents else []
+            if name in options.block:
                 self._require_blocked(token, bot, rules)
-            if name in request.unblock:
+            if name in options.unblock:
                 self._require_unblocked(token, bot)
             for rule in rules:
                 self._require_rule(token, bot, rule)
-            for removal in request.removals if name in request.agents else []:
+            for removal in options.removals if name in options.agents else []:
                 self._require_removed(token, bot, removal)
         for plan in dict.fromkeys([plans.top, *plans.by_name.values()]):
             _require_readable_signals(plan)
         for name in plans.signalled:
-            self._require_signals(name, request.signals)
+            self._require_signals(name, options.signals)
 
     def _require_alike(self, name: str, model: RuleSet) -> None:
         """Require that the new file tells a name what `model` tells it."""
@@ -95,13 +95,13 @@ class Proof:
         if stated_for(model, wanted) != stated_for(self._new, got):
             raise Refused(f"the edit would change the signals or licences for {excerpt(name)}")
 
-    def _require_blocked(self, token: str, bot: Matcher, exceptions: list[Entry]) -> None:
+    def _require_blocked(self, token: str, bot: Matcher, exceptions: list[GroupEntry]) -> None:
         ranking = self._prover.ranking(bot)
         if exceptions:
             asked = [rule.globs for rule in exceptions if rule.kind is Kind.ALLOW]
             rules = [
                 (strength, pattern)
-                for strength, pattern in view.weighed_patterns(bot)
+                for strength, pattern in groups_of(bot).weighed_patterns()
                 if not (precedence.allows(strength) and globs_of(pattern) in asked)
             ]
             ranking = Ranking(rules, exempt=True)
@@ -114,7 +114,7 @@ class Proof:
         if not ranking.allows("/") or not self._prover.example(ranking, allowed=True):
             raise Refused(f"{token} would still be blocked: {bot.decide('/')}")
 
-    def _require_rule(self, token: str, bot: Matcher, rule: Entry) -> None:
+    def _require_rule(self, token: str, bot: Matcher, rule: GroupEntry) -> None:
         """A rule may have exceptions, but no other rule may overrule it everywhere."""
         ranking = self._prover.ranking(bot)
         path = self._prover.example_within(Ranking.of(), rule.pattern, allowed=True)
@@ -133,10 +133,10 @@ class Proof:
             f"'{rival}' overrules it; change that rule by hand"
         )
 
-    def _require_removed(self, token: str, bot: Matcher, removal: Entry) -> None:
+    def _require_removed(self, token: str, bot: Matcher, removal: GroupEntry) -> None:
         self._prover.check_time()
         for rule in bot.rules:
-            if Entry.of(rule).has_path_of(removal):
+            if GroupEntry.of(rule).has_path_of(removal):
                 raise Refused(f"'{rule}' would still apply to {excerpt(token)}")
 
     def _require_signals(self, name: str, signals: dict[str, str]) -> None:
@@ -157,7 +157,7 @@ class Proof:
 
 
 def _require_readable_signals(plan: Plan) -> None:
-    """To set a label in `search=yes; ai-train=yes` would erase the other, or contradict it."""
+    """Refuse to change a line like `search=yes; ai-train=yes`: one label would be lost."""
     for entry in plan.old:
         is_changed = entry.kind is Kind.CONTENT_SIGNAL and plan.edits.get(entry.line)
         if is_changed and re.search("=[^,=]*+=", entry.value):
@@ -175,9 +175,9 @@ def _file_of(plan: Plan, top: Plan) -> RuleSet:
     return parse("\n".join(lines), max_bytes=2**30)
 
 
-def _signals_above_groups(rules: RuleSet) -> list[Entry]:
-    above = view.records_above_groups(rules)
-    return [Entry(kind, record.value) for kind, record in above if kind in SIGNAL_KINDS]
+def _signals_above_groups(rules: RuleSet) -> list[GroupEntry]:
+    above = contents_of(rules).records_above_groups()
+    return [GroupEntry(kind, record.value) for kind, record in above if kind in SIGNAL_KINDS]
 
 
 def _pace(bot: Matcher) -> object:

@@ -7,11 +7,10 @@ and `_fix` applies their fixes. docs/lint.md describes every check.
 from collections.abc import Iterable
 from typing import AnyStr
 
+from ._check import Severity
 from ._file import LintedFile
-from ._finding import Finding, Severity
 from ._fix import Repair, apply_fixes, patch
-from ._run import choose_checks as choose_checks
-from ._run import find_mistakes
+from ._run import Finding, choose_checks, find_mistakes
 
 __all__ = ["Finding", "Repair", "Severity", "fix", "lint", "patch", "repair"]
 
@@ -29,7 +28,7 @@ def lint(
         ignore: The codes or names of the checks to skip.
 
     Raises:
-        ValueError: `select` or `ignore` names no check.
+        ValueError: `select` or `ignore` has an unknown name, or they leave no check to run.
     """
     return find_mistakes(LintedFile(body), choose_checks(select, ignore))
 
@@ -37,17 +36,13 @@ def lint(
 def fix(body: AnyStr, *, select: Iterable[str] | None = None, ignore: Iterable[str] = ()) -> AnyStr:
     """Return a robots.txt with its `fixable` findings mended, as bytes for bytes and str for str.
 
-    The result is proved to give every agent the same verdicts, delays and signals in the
-    default dialect. Every other line stays as it is, and fixing the result changes nothing.
-    A body that is HTML, UTF-16, binary or over 2 MiB comes back unchanged; `lint` reports it.
-
-    Args:
-        body: The file's content.
-        select: The codes or names of the checks whose fixes to apply. None applies them all.
-        ignore: The codes or names of the checks whose fixes to leave out.
+    `select` and `ignore` are as in `lint`. The result is proved to give every agent the same
+    verdicts, delays and signals, in the STANDARD and FIRST_MATCH dialects. Every other line
+    stays as it is, and fixing the result changes nothing. A body that is HTML, UTF-16, binary
+    or over 2 MiB comes back unchanged; `lint` reports it.
 
     Raises:
-        ValueError: `select` or `ignore` names no check, or the proof did not finish.
+        ValueError: As in `lint`, and also if the proof does not finish.
     """
     file, checks = LintedFile(body), choose_checks(select, ignore)
     if file.fault:

@@ -1,6 +1,6 @@
-"""One mistake gets one finding, and a suggestion has no mistake of its own.
+"""Keeps one mistake to one finding, and keeps mistakes out of suggestions.
 
-Both are found by trial. The lines that were meant are put in, and the checks are run again.
+Both work the same way: put the suggested lines into the file, and run the checks again.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,10 +9,9 @@ from typing import Final
 
 from .._analysis import Document
 from .._util import decode, printable
-from ._check import ERROR, NOTE, Check, Hit
+from ._check import ERROR, NOTE, Check, Hit, Severity
 from ._checks import ALL_CHECKS
 from ._file import LintedFile
-from ._finding import Severity
 
 # The checks that judge a line by itself. If two of them object, the earlier names the cause.
 # A suggestion has to pass them all.
@@ -39,7 +38,7 @@ class Mistake:
 
 
 def remove_effects(mistakes: list[Mistake], file: LintedFile) -> None:
-    """Remove the hits that would go if another mistake were mended. That one takes their harm."""
+    """Remove the hits that only follow from another mistake. An error becomes its `harm`."""
     # A hit with a fix stays, since --fix acts on it. So does one about the whole file (RR0xx).
     others = [each for each in mistakes if each.hits[0].fix is None and each.check.code > "RR100"]
     for name in _CAUSES:
@@ -76,7 +75,7 @@ def _hits_once_mended(
             document.replace(hit.line, hit.meant[0])
             document.insert(hit.line, hit.meant[1:])
     mended = file.changed_to(document)
-    old_lines = [0, *[line.place.line for line in document.lines()]]
+    old_lines = [0, *[place.line for place in document.places()]]
     for check in checks:
         file.prover.check_time()
         for hit in check.hits(mended):
@@ -93,7 +92,7 @@ def without_mistakes(lines: Sequence[str], tries: int = _MOST_MISTAKES_ON_A_LINE
         hits = (hit for name in _OF_ONE_LINE for hit in ALL_CHECKS[name].hits(trial))
         hit = next((hit for hit in hits if hit.severity is not NOTE), None)
         mended = without_mistakes(hit.meant, tries - 1) if hit else [line.replace("\t", " ")]
-        # A character that has to be spelt out on the screen could not be copied from there.
+        # A control character is shown as an escape, so the user could not copy the suggestion.
         if not mended or any(printable(text) != text for text in mended):
             return []
         done += mended

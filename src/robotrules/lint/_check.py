@@ -1,11 +1,20 @@
 """What a check is: a function that reads a `LintedFile` and yields a `Hit` for each bad line."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from enum import StrEnum
 from typing import Final, NamedTuple
 
 from .._util import excerpt
 from ._file import LintedFile
-from ._finding import Severity
+
+
+class Severity(StrEnum):
+    """How much a finding matters. By default the command fails on a warning or an error."""
+
+    ERROR = "error"
+    WARNING = "warning"
+    NOTE = "note"
+
 
 ERROR: Final = Severity.ERROR
 WARNING: Final = Severity.WARNING
@@ -14,7 +23,7 @@ NOTE: Final = Severity.NOTE
 REMOVE: Final = ""
 """As a hit's `fix`: the line goes, with its line end."""
 
-# These say why a body is no robots.txt. The others would object to each of its lines.
+# Only these checks run on a body that is no robots.txt. Others would report each of its lines.
 _FOR_ANY_BODY: Final = ("not-utf8", "html-page")
 
 
@@ -34,11 +43,11 @@ class Hit(NamedTuple):
     suggestion: tuple[str, ...] = ()
     """The lines that were probably meant. These are only shown."""
     stand_in: tuple[str, ...] = ()
-    """Lines that would end the mistake, but that are no good advice."""
+    """Lines that `_causes` tries in place of the suggestion. They are never shown."""
 
     @property
     def meant(self) -> tuple[str, ...]:
-        """The lines with which the file would not have this mistake, if we know any."""
+        """The lines that would mend this mistake, if any are known."""
         if self.fix:
             return (self.fix,)
         return self.stand_in or self.suggestion
@@ -95,5 +104,5 @@ def check_called(word: str) -> Check | None:
 
 
 def quote(text: str) -> str:
-    """Make a text from the file fit to stand in a message."""
+    """Quote a text from the file for a message, shortened and with its controls spelt out."""
     return f"'{excerpt(text, 60)}'"

@@ -1,7 +1,7 @@
-"""The file under inspection, in the views that the checks share.
+"""The file that is being linted, and the facts about it that several checks need.
 
 Every directive comes from the parser's own tokens, so the linter cannot read a line in
-another way than `parse` does. Each view is made when a check first asks for it.
+another way than `parse` does. Each fact is worked out when a check first asks for it.
 """
 
 import re
@@ -9,30 +9,18 @@ from bisect import bisect_left, bisect_right
 from functools import cached_property
 from typing import Final, NamedTuple
 
-from .._analysis import (
-    Document,
-    Fault,
-    Prover,
-    Ranking,
-    Site,
-    as_url,
-    diagnose,
-    globs_of,
-    view,
-    widest,
-    with_value,
-)
-from .._matching import ANY, Agent
+from .._analysis import Document, Fault, Prover, Ranking, Site, as_url, diagnose, with_value
+from .._matching import ANY, Agent, names_on_line
 from .._model import Decision, Dialect, Group, Rule
-from .._parsing import MAX_BYTES, Kind, read_bytes
-from .._ruleset import parse
+from .._parsing import MAX_BYTES, Kind, read_bytes, source_lines, tokens_of
+from .._ruleset import parse, table_of
 
 RULES: Final = (Kind.ALLOW, Kind.DISALLOW)
 
 is_catch_all: Final = re.compile(r"/|/?\*++\$?").fullmatch
 """Tells whether a pattern matches every path."""
 
-# What a site that is shut still hands out, and no search engine lists as a page.
+# Patterns for files that are no pages. A site that allows only these still counts as shut.
 _search_no_page: Final = re.compile(
     r"""(?ix) \.(?:txt|xml|gz|json|js|css|ico|png|jpe?g|gif|svg|webp|woff2?|webmanifest)[$*?]*+\Z
     | \A/(?:assets|static|images|img|css|js|fonts|_next)\b(?!-)
@@ -45,17 +33,13 @@ _search_suppression: Final = re.compile(
 ).search
 
 
-class Token(NamedTuple):
+class NamedToken(NamedTuple):
     """A token of the parser, with names for its fields."""
 
     line: int
     kind: Kind
     key: str
     value: str
-
-
-Contest = tuple[int, str, list[int]]
-"""A rule's strength and normal pattern, and for each of its globs the strongest rule over it."""
 
 
 class LintedFile:
@@ -65,14 +49,14 @@ class LintedFile:
         self.prover = Prover()
         """All checks share its budget."""
         self.rules = parse(body)
+        self.table = table_of(self.rules)
         self.body = read_bytes(body, MAX_BYTES + 1)
-        self.lines = view.source_lines(self.body, Dialect.STANDARD)
+        self.lines = source_lines(self.body, Dialect.STANDARD)
         """Line 1 is at index 1."""
         self.fault = diagnose(self.body, self.rules)
         self.is_robots_txt = self.fault is None or self.fault.has_rules
         """False if every line is wrong for one cause, as in a web page."""
         self.is_html = self.fault in (Fault.HTML, Fault.RULES_IN_HTML)
-        self._contests: dict[str, list[Contest]] = {}
         self._sites: dict[Agent, Site] = {}
 
     def changed_to(self, document: Document) -> "LintedFile":
@@ -84,16 +68,16 @@ class LintedFile:
     # Lines
 
     @cached_property
-    def tokens(self) -> list[Token]:
-        return list(map(Token._make, view.tokens_of(self.lines, Dialect.STANDARD)))
+    def tokens(self) -> list[NamedToken]:
+        return list(map(NamedToken._make, tokens_of(self.lines, Dialect.STANDARD)))
 
-    def tokens_of(self, *kinds: Kind) -> list[Token]:
+    def tokens_of(self, *kinds: Kind) -> list[NamedToken]:
         """Return the tokens of some kinds, in file order."""
         return sorted([token for kind in kinds for token in self._by_kind.get(kind, ())])
 
     @cached_property
-    def _by_kind(self) -> dict[Kind, list[Token]]:
-        by_kind: dict[Kind, list[Token]] = {}
+    def _by_kind(self) -> dict[Kind, list[NamedToken]]:
+        by_kind: dict[Kind, list[NamedToken]] = {}
         for token in self.tokens:
             by_kind.setdefault(token.kind, []).append(token)
         return by_kind
@@ -115,7 +99,7 @@ class LintedFile:
         return (*first, *[f"{key}: {value}" for value in values[1:]])
 
     def with_paths(self, line: int, *paths: str) -> tuple[str, ...]:
-        """Do as `with_values` does with paths that are a guess. No guess may shut the site."""
+        """Do as `with_values` does for guessed paths, but give nothing if one matches every URL."""
         if all(path.strip("/*$") for path in paths):
             return self.with_values(line, *paths)
         return ()
@@ -133,19 +117,19 @@ class LintedFile:
 
     def names_on(self, line: int) -> list[str]:
         """Return the names that a User-agent line gives its group."""
-        return view.names_on_line(self.rules, self.agents[line])
+        return names_on_line(self.agents[line])
 
     def line_naming(self, name: str) -> int:
         """Return the first User-agent line that gives a name."""
-        return view.lines_by_name(self.rules)[name][0]
+        return self.table.lines_by_name[name][0]
 
     @cached_property
     def distinct_names(self) -> list[str]:
         """One name for each set of groups that some agent obeys, `*` first."""
-        names = sorted(view.named_agents(self.rules), key=lambda name: name != ANY)
+        names = sorted(self.table.lines_by_name, key=lambda name: name != ANY)
         first: dict[tuple[int, ...], str] = {}
         for name in names:
-            first.setdefault(view.group_lines(self.rules, name), name)
+            first.setdefault(self.table.group_lines(name), name)
         return list(first.values())
 
     def group_at(self, line: int) -> Group | None:
@@ -156,9 +140,9 @@ class LintedFile:
 
     @cached_property
     def doubtful_groups(self) -> set[int]:
-        """The first line of each group that has what may be a misspelt User-agent line.
+        """The first line of each group with an unknown line, which may be a misspelt User-agent.
 
-        What stands below such a line was meant for another agent, so nothing is removed there.
+        The rules below such a line may be for another agent, so no fix removes a line there.
         """
         lines = [token.line for token in self.tokens_of(Kind.UNREADABLE, Kind.UNKNOWN_KEY)]
         lines += [rule.line for rule in self.all_rules if "agent:" in rule.pattern.lower()]
@@ -181,18 +165,6 @@ class LintedFile:
     def decide(self, site: Site, path: str) -> Decision:
         self.prover.check_time()
         return site.decide(as_url(path))
-
-    def contests(self, name: str) -> list[Contest]:
-        """Return a contest for each rule of an agent."""
-        if name not in self._contests:
-            bot = self.site((name,)).matcher
-            contests = []
-            for strength, pattern in view.weighed_patterns(bot):
-                self.prover.check_time()
-                winners = [view.strongest_match(bot, widest(glob)) for glob in globs_of(pattern)]
-                contests.append((strength, pattern, winners))
-            self._contests[name] = contests
-        return self._contests[name]
 
     def is_shut(self, site: Site) -> bool:
         """Tell whether a crawler may fetch no page. Files such as /ads.txt do not count."""

@@ -3,12 +3,13 @@
 A fix rewrites or removes one whole line. All other lines, and all line ends, stay as they are.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import AnyStr, Generic, NamedTuple
 
 from .._analysis import Document, TooComplexError, unified_diff
-from .._ruleset import RuleSet
+from .._model import Dialect
+from .._ruleset import parse
 from .._util import decode, encode
 from ..diff import diff
 from ._check import REMOVE, Check
@@ -43,18 +44,16 @@ class Repair(Generic[AnyStr]):
 
 
 def patch(repairs: Mapping[str, Repair[AnyStr]]) -> bytes:
-    """Return `repairs`, each under its file's relative path, as a diff that `git apply` takes."""
-    return unified_diff({path: _with(each.fixes, each.original) for path, each in repairs.items()})
+    """Return `repairs`, each under its file's relative path, as a diff that `git apply` takes.
+
+    Raises `ValueError` if a file has so many lines and fixes that comparing them would be slow.
+    """
+    texts = {path: (_text(each.original), _text(each.body)) for path, each in repairs.items()}
+    return unified_diff(texts)
 
 
-def _with(fixes: Iterable[LineFix], body: bytes | str) -> Document:
-    document = Document(body if isinstance(body, str) else decode(bytes(body)))
-    for fix in fixes:
-        if fix.after is None:
-            document.take(fix.line)
-        else:
-            document.replace(fix.line, fix.after)
-    return document
+def _text(body: bytes | str) -> str:
+    return body if isinstance(body, str) else decode(bytes(body))
 
 
 def apply_fixes(body: AnyStr, original: LintedFile, checks: list[Check]) -> Repair[AnyStr]:
@@ -63,17 +62,20 @@ def apply_fixes(body: AnyStr, original: LintedFile, checks: list[Check]) -> Repa
     fixes: dict[int, LineFix] = {}
     # A line gets one fix in a round, and a fix may uncover another. The rounds end, because
     # each fix removes a line or gives it a spelling that no check objects to.
-    file, document = original, _with([], body)
+    file, document = original, Document(_text(body))
     while offered := _offered_fixes(file, checks):
-        lines = document.lines()
+        places = document.places()
         for position, (check, new) in offered.items():
-            line = lines[position - 1].place.line
+            line = places[position - 1].line
             fixes[line] = LineFix(line, check.code, check.name, original.lines[line], new or None)
-        document = _with(fixes.values(), body)
+            if new == REMOVE:
+                document.take(line)
+            else:
+                document.replace(line, new)
         file = original.changed_to(document)
 
     if fixes:
-        _prove_same(original.rules, file.rules)
+        _prove_same(original, file)
     text = document.text()
     return Repair(text if isinstance(body, str) else encode(text), sorted(fixes.values()), body)
 
@@ -96,12 +98,13 @@ def _offered_fixes(file: LintedFile, checks: list[Check]) -> dict[int, tuple[Che
     return offered
 
 
-def _prove_same(old: RuleSet, new: RuleSet) -> None:
-    """Each check has its reason why its fix is safe. This does not rely on those reasons."""
-    if new.truncated:
+def _prove_same(old: LintedFile, new: LintedFile) -> None:
+    """Compare the two files' meanings, so that a wrong fix in a check cannot reach the user."""
+    if new.rules.truncated:
         raise ValueError("the fixes would take the file over 2 MiB")
-    changes = diff(old, new)
-    if changes.changes or changes.record_changes:
-        raise ValueError("a fix would change the file's meaning, which is a fault of robotrules")
-    if not changes.complete:
-        raise TooComplexError("the rules are too many or too tangled to prove the fixes safe")
+    for dialect in (Dialect.STANDARD, Dialect.FIRST_MATCH):
+        changes = diff(parse(old.body, dialect=dialect), parse(new.body, dialect=dialect))
+        if changes.changes or changes.record_changes:
+            raise ValueError("a fix would change the file's meaning; this is a bug in robotrules")
+        if not changes.complete:
+            raise TooComplexError("the rules are too many or too tangled to prove the fixes safe")

@@ -2,28 +2,61 @@
 
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Final
 
 from .._analysis import TooComplexError
 from .._util import excerpt, printable
 from ._causes import Mistake, remove_effects, without_mistakes
-from ._check import ERROR, Check, Hit, check_called
+from ._check import ERROR, Check, Hit, Severity, check_called
 from ._checks import ALL_CHECKS
 from ._file import LintedFile
-from ._finding import Finding, Severity
 
 _INCOMPLETE: Final = ALL_CHECKS["incomplete"]
-_WEIGHTS: Final = list(Severity)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One cause, however many lines have it. Control characters in its texts are spelt out.
+
+    Attributes:
+        code: The check's code, such as "RR201". It never changes its meaning.
+        name: The check's name, such as "never-matches". Nor does this.
+        severity: How much it matters.
+        line: The first line with this cause, from 1. It is 1 for the whole file.
+        column: The place on that line, from 1.
+        message: What is wrong.
+        excerpt: The text of that line, shortened if it is long.
+        help: What to do about it.
+        other_lines: The further lines with this cause.
+        fixable: Whether `fix` mends these lines.
+        suggestion: Lines that could stand in the place of `line`. They may change verdicts,
+            so `fix` leaves them to you.
+    """
+
+    code: str
+    name: str
+    severity: Severity
+    line: int
+    column: int
+    message: str
+    excerpt: str
+    help: str
+    other_lines: tuple[int, ...] = ()
+    fixable: bool = False
+    suggestion: tuple[str, ...] = ()
 
 
 def choose_checks(select: Iterable[str] | None, ignore: Iterable[str]) -> list[Check]:
-    """Return the checks to run, the weightiest first, since they share one budget."""
+    """Return the checks to run, the most severe first, since they share one time budget."""
     wanted = set(ALL_CHECKS.values())
     if select is not None:
         # A check that cannot finish says so even if it was the only one selected.
         wanted = _look_up(select) | {_INCOMPLETE}
     checks = wanted - _look_up(ignore)
-    return sorted(checks, key=lambda check: (_WEIGHTS.index(check.severity), check.code))
+    if checks <= {_INCOMPLETE}:
+        raise ValueError("select and ignore leave no check to run")
+    return sorted(checks, key=lambda check: (list(Severity).index(check.severity), check.code))
 
 
 def _look_up(words: Iterable[str]) -> set[Check]:
@@ -48,9 +81,9 @@ def find_mistakes(file: LintedFile, checks: list[Check]) -> list[Finding]:
             for hit in check.hits(file):
                 hits.append(hit)
         except TooComplexError:
-            unfinished.append(check.name)  # what it has found so far is true
+            unfinished.append(check.name)  # the hits so far are still reported
         mistakes += _gather(check, hits)
-    with suppress(TooComplexError):  # an effect that is left in is true, too
+    with suppress(TooComplexError):  # the effects are then reported too
         remove_effects(mistakes, file)
     if unfinished and _INCOMPLETE in checks:
         message = f"too many or too tangled rules to finish these checks: {', '.join(unfinished)}"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Final
 
-from ..._analysis import CRAWLERS, PURPOSES, find, select, view
+from ..._analysis import PURPOSES, find, token_resembling, tokens_meant_by
 from ..._matching import ANY, names_obeyed_by
 from ..._util import shorten
 from .._check import NOTE, WARNING, Hit, check, quote
@@ -12,48 +12,7 @@ from .._file import LintedFile
 
 _QUOTES: Final = "\"'\u201c\u201d\u2018\u2019"
 _typographic_hyphen: Final = re.compile("[\u2010-\u2015\u2212]")
-_separators: Final = re.compile(r"[ _.+-]")
-
-# One letter more or less is enough to turn a short token into another crawler's real name.
-_SHORTEST_FOR_A_SLIP: Final = 7
-_SHORTEST_FOR_A_WRONG_LETTER: Final = 9
 _LONGEST_TOKEN: Final = 40
-_TOKEN_BY_LETTERS: Final = {_separators.sub("", c.token.lower()): c.token for c in CRAWLERS}
-# Real crawlers whose names are close to a token in the table, or to a name below.
-_LOOKALIKES: Final = ("iccrawler", "semrushbot-sa", "metaspider")
-
-# The names that owners write, without separators, and the tokens that they mean.
-_MEANINGS: Final = {
-    "openai chatgpt gpt": "GPTBot OAI-SearchBot ChatGPT-User",
-    "anthropic claude": "ClaudeBot Claude-SearchBot Claude-User",
-    "perplexity": "PerplexityBot Perplexity-User",
-    "mistral mistralai": "MistralAI-Training MistralAI-Index MistralAI-User",
-    "gemini bard googleai googlegemini googlebard": "Google-Extended",
-    "meta llama": "meta-externalagent meta-externalfetcher",
-    "facebook": "facebookexternalhit FacebookBot",
-    "bytedance tiktok": "Bytespider TikTokSpider",
-    "microsoft bing msn copilot": "bingbot",
-    "commoncrawl": "CCBot",
-    "cohere": "cohere-training-data-crawler",
-    "deepseek": "DeepSeekBot",
-    "google": "Googlebot",
-    "apple": "Applebot",
-    "amazon": "Amazonbot",
-    "baidu": "Baiduspider",
-    "duckduckgo": "DuckDuckBot",
-    "yahoo": "Slurp",
-    "twitter": "Twitterbot",
-    "linkedin": "LinkedInBot",
-    "ahrefs": "AhrefsBot",
-    "semrush": "SemrushBot",
-    "majestic": "MJ12bot",
-    "internetarchive waybackmachine": "archive.org_bot",
-    "all any everyone": ANY,
-}
-_TOKENS_OF: Final = {
-    name: tokens.split() for names, tokens in _MEANINGS.items() for name in names.split()
-}
-_ending: Final = re.compile(r"(?:ai|bots?|crawlers?|spider|com|\d\w?)\Z")
 
 
 @check("RR401", WARNING, "Write the crawler's token alone, such as Googlebot, or *.")
@@ -82,7 +41,7 @@ def nameless_agent(file: LintedFile) -> Iterator[Hit]:
 @check("RR409", WARNING, "Name each crawler by its token.")
 def not_a_token(file: LintedFile) -> Iterator[Hit]:
     for line, value, name in _sole_names(file):
-        tokens = _tokens_meant_by(name)
+        tokens = tokens_meant_by(name)
         # Beside the main token, the name does no harm. Shared block lists have both.
         if tokens == [ANY] or (tokens and not _is_named(file, tokens[0])):
             message = f"no crawler answers to {quote(value)}; write {shorten(', '.join(tokens))}"
@@ -101,57 +60,18 @@ def _sole_names(file: LintedFile) -> Iterator[tuple[int, str, str]]:
 
 
 def _is_named(file: LintedFile, token: str) -> bool:
-    return token.lower() in view.lines_by_name(file.rules)
-
-
-def _tokens_meant_by(name: str) -> list[str]:
-    """Return the tokens for the name of a company, a product or a purpose, such as OpenAIBot."""
-    if name.startswith("ai-") and name in PURPOSES:
-        return [crawler.token for crawler in select(name)]
-    vendor, _, rest = name.partition(" ")
-    crawler = vendor in _TOKENS_OF and find(rest)
-    if crawler and crawler.token in _TOKENS_OF[vendor]:
-        return [crawler.token]
-    letters = _separators.sub("", name)
-    tokens = _TOKENS_OF.get(letters) or _TOKENS_OF.get(_ending.sub("", letters))
-    if not tokens or name in _LOOKALIKES or find(name) or _token_resembling(name):
-        return []
-    return tokens
+    return token.lower() in file.table.lines_by_name
 
 
 @check("RR406", WARNING, "Spell the token as its operator does.")
 def misspelt_agent(file: LintedFile) -> Iterator[Hit]:
     for line, value, name in _sole_names(file):
-        meant = _token_resembling(name)
+        meant = token_resembling(name)
         # Beside the right spelling, the wrong one does no harm.
-        if meant and not _is_named(file, meant):
+        # RR401 and RR408 report a name with a wildcard or a backslash.
+        if meant and not _is_named(file, meant) and "*" not in name and "\\" not in name:
             message = f"{quote(value)} is no crawler that we know; is '{meant}' meant?"
             yield Hit(line, message, at=value, suggestion=file.with_values(line, meant))
-
-
-def _token_resembling(name: str) -> str | None:
-    """Return the known token that a name misses by its separators or by one slip."""
-    if name in _LOOKALIKES or find(name) or "\\" in name or "*" in name:
-        return None  # it is right, or another check reports it
-    typed = _separators.sub("", name)
-    near = (
-        token
-        for letters, token in _TOKEN_BY_LETTERS.items()
-        if typed[:1] == letters[0] and _is_one_slip(typed, letters)  # few mistype a first letter
-    )
-    return _TOKEN_BY_LETTERS.get(typed) or next(near, None)
-
-
-def _is_one_slip(typed: str, token: str) -> bool:
-    same = 1
-    while same < len(token) and typed.startswith(token[: same + 1]):
-        same += 1
-    wrong, right = typed[same:], token[same:]
-    if wrong in (right[1:2] + right[:1] + right[2:], token[same - 1] + right):
-        return len(token) > 3  # two letters are swapped, or one is doubled
-    if wrong == right[1:] or wrong[1:] == right:
-        return len(token) >= _SHORTEST_FOR_A_SLIP
-    return wrong[1:] == right[1:] and len(token) >= _SHORTEST_FOR_A_WRONG_LETTER
 
 
 @check("RR407", WARNING, "Use the ASCII hyphen.", fixes=True)

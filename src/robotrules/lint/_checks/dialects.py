@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Final
 
-from ..._analysis import Site, view
+from ..._analysis import Site
 from ..._model import Decision, Dialect
 from ..._parsing import MAX_BYTES, Kind
 from ..._ruleset import parse
@@ -57,14 +57,14 @@ def blank_line_in_group(file: LintedFile) -> Iterator[Hit]:
         group = file.group_at(token.line)
         if group and group.rules and token.line < group.rules[-1].line:
             blanks.setdefault(group.line, []).append(token.line)
-    agents = view.named_agents(file.rules)
-    names = [name for name in agents if blanks.keys() & view.group_lines(file.rules, name)]
-    last_agents = {min(lines): max(lines) for lines in view.agent_lines(file.rules)}
+    agents = file.table.lines_by_name
+    names = [name for name in agents if blanks.keys() & file.table.group_lines(name)]
+    last_agents = {group.line: group.agents[-1][0] for group in file.table.groups}
     for name, ours, _ in _conflicts(file, Dialect.PARAGRAPH, names):
         message = f"crawlers that end a group at a blank line {_contrast(name, ours)}"
-        for start in view.group_lines(file.rules, name):
+        for start in file.table.group_lines(name):
             for line in blanks.pop(start, ()):
-                # Above a User-agent line it shows that two groups were meant: it has to stay.
+                # A blank line above a User-agent line stays: it shows that two groups were meant.
                 can_go = line > last_agents[start] and start not in file.doubtful_groups
                 yield Hit(line, message, fix=REMOVE if can_go else None)
 

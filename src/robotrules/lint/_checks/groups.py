@@ -5,15 +5,15 @@ from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Final
 
-from ..._analysis import LABELS, PURPOSES, TRAINING_GROUP, Crawler, Site, find, view
-from ..._matching import ANY, names_obeyed_by
+from ..._analysis import LABELS, PURPOSES, TRAINING_GROUP, Crawler, Site, find
+from ..._matching import ANY, groups_of, names_obeyed_by
 from ..._model import Group
 from ..._parsing import READERS, Kind, kind_of
 from .._check import ERROR, NOTE, WARNING, Hit, check, quote
 from .._file import LintedFile, is_catch_all
 from .search import ENGINES
 
-# The records that an owner may take for enough to make a group.
+# Owners expect these records to end a group, but only a rule does.
 _GROUP_RECORDS: Final = (*READERS, *LABELS, Kind.LICENSE)
 _PURPOSES_LET_IN: Final = (PURPOSES["ads"], PURPOSES["link-preview"], PURPOSES["seo"])
 _search_let_in: Final = re.compile(r"\b(?:ads|pinterest)\b|ads(?:bot|verifier)").search
@@ -40,13 +40,13 @@ def merged_groups(file: LintedFile) -> Iterator[Hit]:
                 message += ", which bar it from every page"
                 severity = ERROR
             elif ANY in group.agents and first != ANY:
-                severity = NOTE  # to get the rules for all is seldom a surprise
+                severity = NOTE  # without a group, the agent would obey these rules too
             own, free = _as_own_group(file, above), (file.lines[above], "Disallow:")
             yield Hit(above, message, at=first, severity=severity, suggestion=own, stand_in=free)
 
 
 def _as_own_group(file: LintedFile, line: int) -> tuple[str, ...]:
-    """Return a User-agent line with the rules for `*`, which a bare Disallow would free it from."""
+    """Suggest a group for a User-agent line. It repeats the `*` rules, so that they still bind."""
     rules = file.site(ANY).matcher.rules
     if not rules or file.agents[line] == ANY:
         return (file.lines[line], "Disallow:")
@@ -84,7 +84,7 @@ def loses_star_rules(file: LintedFile) -> Iterator[Hit]:
 
 @check("RR404", WARNING, _REPEAT_RULES)
 def allow_only_group(file: LintedFile) -> Iterator[Hit]:
-    """An owner may let any crawler in, so this warns only of what nobody means by that."""
+    """This is a note, since an owner may let any crawler in. A likely accident is a warning."""
     engines = {file.site(engine).group: engine for engine in reversed(ENGINES)}
     star_is_open = file.site(ANY).can_fetch(_UNLISTED_PATH)
     # A bare Disallow line says that all is open, but is no rule.
@@ -92,12 +92,12 @@ def allow_only_group(file: LintedFile) -> Iterator[Hit]:
     said_open = {group.line for group in groups if group}
     for name, site, path in _paths_lost(file, allows_all=True):
         patterns = [rule.pattern for rule in site.matcher.rules]
-        is_said_open = not said_open.isdisjoint(view.group_lines(file.rules, name))
+        is_said_open = not said_open.isdisjoint(file.table.group_lines(name))
         lists_paths = bool(patterns) and not is_said_open and not any(map(is_catch_all, patterns))
         if not star_is_open and not lists_paths:
             continue  # where all others are shut out, it can only be meant as the exception
         account = None
-        if not _crawler_of(name):  # nobody can tell what it does with the pages
+        if not _crawler_of(name):  # an unknown crawler should not get into visitors' accounts
             account = _first_lost(file, site, filter(_search_accounts, file.blocked_for_star))
         # Whoever lists paths, or sets a delay, means to hold a crawler back.
         is_accident = lists_paths or site.matcher.crawl_delay is not None
@@ -115,7 +115,7 @@ def _paths_lost(file: LintedFile, *, allows_all: bool) -> Iterator[tuple[str, Si
     """Yield each named agent that may fetch a path which `*` may not, with that path."""
     lost: dict[Hashable, str | None] = {}
     for name, site in named_crawlers(file):
-        key = view.groups_key(site.matcher)
+        key = groups_of(site.matcher).groups
         if key not in lost:
             lost[key] = None
             barred = [rule.pattern for rule in site.matcher.rules if not rule.allow]
@@ -137,9 +137,9 @@ def _first_lost(file: LintedFile, site: Site, paths: Iterable[str]) -> str | Non
 
 def named_crawlers(file: LintedFile) -> Iterator[tuple[str, Site]]:
     """Yield each named agent that would obey the `*` group if it had none of its own."""
-    if ANY not in view.lines_by_name(file.rules):
+    if ANY not in file.table.lines_by_name:
         return
-    for name in view.named_agents(file.rules):
+    for name in file.table.lines_by_name:
         if name in (ANY, TRAINING_GROUP):
             continue
         crawler = find(name)
@@ -150,7 +150,7 @@ def named_crawlers(file: LintedFile) -> Iterator[tuple[str, Site]]:
 
 
 def is_let_in(name: str) -> bool:
-    """Tell whether sites let an agent in on purpose: it fetches what an ad or a person names."""
+    """Tell whether an agent is for ads, link previews or SEO, which sites let in on purpose."""
     crawler = _crawler_of(name)
     return crawler.purpose in _PURPOSES_LET_IN if crawler else bool(_search_let_in(name))
 

@@ -9,8 +9,8 @@ could step in between. A rule that several agents obey must be so for each of th
 from bisect import bisect_left
 from collections.abc import Iterator
 
-from ..._analysis import globs_of, view, widest
-from ..._matching import Index, allows, line_of
+from ..._analysis import globs_of, widest
+from ..._matching import Index, allows, groups_of, line_of
 from ..._model import Rule
 from .._check import NOTE, REMOVE, WARNING, Hit, check
 from .._file import LintedFile
@@ -18,65 +18,66 @@ from .._file import LintedFile
 
 @check("RR208", NOTE, "Remove the rule, or make it longer than the one that beats it.", fixes=True)
 def dead_rule(file: LintedFile) -> Iterator[Hit]:
+    """The fix removes only an exact repeat of an earlier rule of the same group.
+
+    Any other dead rule may still decide for some crawlers: those that take the first match,
+    know no wildcards, read one group only, or do not take "%5B" for "[".
+    """
     dead = _dead_rules(file)
     for group in file.rules.groups:
-        staying = len(group.rules)
-        for rule in reversed(group.rules):
+        first_lines: dict[str, int] = {}
+        for rule in group.rules:
+            is_repeat = first_lines.setdefault(str(rule), rule.line) != rule.line
             cover = dead.get(rule.line)
             if cover is None:
                 continue
             message = f"this decides nothing: line {cover.line} ({cover})"
             if cover.allow != rule.allow:
                 # The two rules contradict each other, and only the owner knows which is right.
-                yield Hit(
-                    rule.line, f"{message} always overrules it", rule.pattern, severity=WARNING
-                )
+                message += " always overrules it"
+                yield Hit(rule.line, message, at=rule.pattern, severity=WARNING)
                 continue
-            fix = None
-            # Without a rule, the group would run into the next one.
-            if (
-                staying > 1
-                and group.line not in file.doubtful_groups
-                and _is_mere_repeat(file, rule, cover)
-            ):
-                fix, staying = REMOVE, staying - 1
+            # A comment would go with the line, and a space may part two paths.
+            is_plain = "#" not in file.lines[rule.line] and len(rule.pattern.split()) == 1
+            can_go = is_repeat and is_plain and group.line not in file.doubtful_groups
+            fix = REMOVE if can_go else None
             yield Hit(rule.line, f"{message} covers it", at=rule.pattern, fix=fix)
 
 
+def _with_covers(file: LintedFile, name: str) -> Iterator[tuple[int, str, list[int]]]:
+    """Yield each rule's strength and pattern, and the strongest cover of each of its globs."""
+    groups = groups_of(file.site((name,)).matcher)
+    index = groups.rule_index()
+    for strength, pattern in groups.weighed_patterns():
+        file.prover.check_time()
+        yield strength, pattern, [index.strongest(widest(glob)) for glob in globs_of(pattern)]
+
+
 def _dead_rules(file: LintedFile) -> dict[int, Rule]:
-    """Return for the line of each rule that decides no path for any agent a rule that covers it."""
+    """Map the line of each rule that is dead for all its agents to a rule that covers it."""
     alive = set()
     covers: dict[int, Rule] = {}
     for name in file.distinct_names:
-        bot = file.site((name,)).matcher
-        for strength, _, winners in file.contests(name):
+        groups = groups_of(file.site((name,)).matcher)
+        for strength, _, winners in _with_covers(file, name):
             line = line_of(strength)
             for winner in winners:
                 if winner == strength:
                     alive.add(line)
                 elif line not in covers or allows(winner) != allows(strength):
-                    covers[line] = view.rule_of(bot, winner)
+                    covers[line] = groups.rule_of(winner)
     return {line: cover for line, cover in covers.items() if line not in alive}
 
 
-def _is_mere_repeat(file: LintedFile, rule: Rule, cover: Rule) -> bool:
-    """Tell whether a dead rule can go without the loss of anything that the owner meant."""
-    has_comment = "#" in file.lines[rule.line]
-    may_hold_two_paths = len(rule.pattern.split()) > 1
-    return not has_comment and not may_hold_two_paths and _are_spelt_alike(rule, cover)
-
-
 def _are_spelt_alike(rule: Rule, cover: Rule) -> bool:
-    """Owners write both "[" and "%5B", for the crawlers that do not take one for the other."""
+    """Tell whether the cover holds without escapes: some crawlers do not take "%5B" for "["."""
     both = rule.pattern + cover.pattern
     return rule.pattern.startswith(cover.pattern.rstrip("*")) or (
         both.isascii() and "%" not in both
     )
 
 
-@check(
-    "RR210", NOTE, "Remove the rule, unless the wider one is a mistake or is there only for now."
-)
+@check("RR210", NOTE, "Remove the rule, unless the wider one is a mistake or is temporary.")
 def redundant_rule(file: LintedFile) -> Iterator[Hit]:
     """This has no fix: one rule that is too wide by mistake would wipe out all the others."""
     needed = set()
@@ -86,7 +87,7 @@ def redundant_rule(file: LintedFile) -> Iterator[Hit]:
             if cover is None:
                 needed.add(line_of(strength))
             elif line_of(strength) not in covers:
-                covers[line_of(strength)] = view.rule_of(file.site((name,)).matcher, cover)
+                covers[line_of(strength)] = groups_of(file.site((name,)).matcher).rule_of(cover)
     for rule in file.all_rules:
         wider = covers.get(rule.line)
         if wider and rule.line not in needed and _are_spelt_alike(rule, wider):
@@ -96,8 +97,7 @@ def redundant_rule(file: LintedFile) -> Iterator[Hit]:
 
 def _stand_ins(file: LintedFile, name: str) -> Iterator[tuple[int, int | None]]:
     """Yield each rule of an agent that is not dead, and a weaker one that would do in its place."""
-    contests = file.contests(name)
-    patterns = {strength: pattern for strength, pattern, winners in contests if strength in winners}
+    patterns = {s: pattern for s, pattern, covers in _with_covers(file, name) if s in covers}
     index = Index(list(patterns.values()), list(patterns))
     rivals_of = {
         allow: sorted(s for s in patterns if allows(s) != allow) for allow in (True, False)

@@ -8,7 +8,7 @@ from typing import Final
 
 from ..._parsing import BEFORE_ANY_AGENT, Kind, kind_of
 from .._check import NOTE, REMOVE, WARNING, Hit, check, quote
-from .._file import LintedFile, Token
+from .._file import LintedFile, NamedToken
 
 _WIDE_COLON: Final = "\uff1a"
 _ASCII_SPACES: Final = " \t\v\f"
@@ -27,7 +27,7 @@ _PROPER_KEYS: Final = {
     Kind.CONTENT_USAGE: "Content-Usage",
 }
 _LONGEST_TYPO: Final = 19  # characters
-_MOST_TYPOS: Final = 2000  # a file with more unknown keys has no typing errors worth the time
+_MOST_TYPOS: Final = 2000  # with more unknown keys than this, the search for typos takes too long
 
 
 @check("RR101", WARNING, "Write 'Key: value', or start a comment with #.")
@@ -80,7 +80,7 @@ def misspelt_key(file: LintedFile) -> Iterator[Hit]:
             yield Hit(token.line, message, token.key, (meant, "ignored"), suggestion=suggestion)
 
 
-def _forgiven_key(token: Token, line: str) -> Hit:
+def _forgiven_key(token: NamedToken, line: str) -> Hit:
     """Describe a key that our parser reads and stricter ones do not."""
     proper = _PROPER_KEYS[token.kind]
     directive = line.partition("#")[0]
@@ -109,7 +109,7 @@ def unknown_key(file: LintedFile) -> Iterator[Hit]:
             yield Hit(token.line, f"{quote(token.key)} is no key that we know", at=token.key)
 
 
-def _unknown_keys(file: LintedFile) -> Iterator[tuple[Token, Kind | None]]:
+def _unknown_keys(file: LintedFile) -> Iterator[tuple[NamedToken, Kind | None]]:
     """Yield each line with an unknown key, and the directive that the key resembles."""
     if file.is_html:
         return

@@ -133,7 +133,7 @@ def secret_path(file: LintedFile) -> Iterator[Hit]:
 def html_entity(file: LintedFile) -> Iterator[Hit]:
     patterns = {rule.pattern for rule in file.all_rules}
     if any("&amp;amp" in pattern for pattern in patterns):
-        return  # nobody copies that by accident
+        return  # the site bars its own badly escaped links on purpose
     for rule in file.all_rules:
         plain = rule.pattern.replace("&amp;", "&")
         # With both spellings in the file, the site has such broken links and bars them.

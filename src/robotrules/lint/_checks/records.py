@@ -50,12 +50,12 @@ def crawl_delay_ignored(file: LintedFile) -> Iterator[Hit]:
         if token.kind is Kind.USER_AGENT:
             names += file.names_on(token.line)
             continue
-        deaf = [_IGNORE_DELAYS[name] for name in names if name in _IGNORE_DELAYS]
+        ignoring = [_IGNORE_DELAYS[name] for name in names if name in _IGNORE_DELAYS]
         # A named group inherits nothing, so it may well repeat the delay of the * group.
         is_repeated = general_delay is not None and read_delay(token.value) == general_delay
-        if deaf and ANY not in names and not is_repeated:
-            severity = WARNING if len(deaf) == len(names) else NOTE  # the others may keep it
-            yield Hit(token.line, f"{deaf[0]} ignores Crawl-delay", severity=severity)
+        if ignoring and ANY not in names and not is_repeated:
+            severity = WARNING if len(ignoring) == len(names) else NOTE  # others may obey it
+            yield Hit(token.line, f"{ignoring[0]} ignores Crawl-delay", severity=severity)
         names = []
 
 

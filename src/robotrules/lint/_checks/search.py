@@ -6,9 +6,8 @@ from typing import Final
 
 from ..._analysis import Site
 from ..._matching import ANY
-from .._check import ERROR, NOTE, WARNING, Hit, check, quote
+from .._check import ERROR, NOTE, WARNING, Hit, Severity, check, quote
 from .._file import LintedFile, is_catch_all
-from .._finding import Severity
 
 MAJOR_ENGINES: Final = ("Googlebot", "bingbot")
 ENGINES: Final = (*MAJOR_ENGINES, "Applebot", "DuckDuckBot", "YandexBot", "Baiduspider")
@@ -59,7 +58,7 @@ def site_blocked(file: LintedFile) -> Iterator[Hit]:
         if rule is None or rule in reported:
             continue
         reported.add(rule)
-        # The owner pays for the search engines that this rule bars, whoever else it names.
+        # The severity depends on which major search engines this rule bars.
         harmed = [
             engine for engine in MAJOR_ENGINES if file.decide(file.site(engine), "/").rule == rule
         ]
@@ -128,7 +127,7 @@ def _pattern_for(place: str, kind: str) -> str:
 
 
 def _is_reopened(file: LintedFile, site: Site, place: str, kind: str) -> bool:
-    """Tell whether an Allow line for assets opens any of them. We cannot know which pages need."""
+    """Tell whether an Allow line opens any of these assets. Pages may need only those."""
     ranking = file.prover.ranking(site.matcher)
     for path in file.prover.examples_within(ranking, _pattern_for(place, kind), allowed=True):
         rule = file.decide(site, path).rule

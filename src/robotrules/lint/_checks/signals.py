@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Final
 
-from ..._analysis import ANSWERS, LABELS, TRAINING_GROUP, Site, Statement, read_statements, view
-from ..._matching import ANY
+from ..._analysis import ANSWERS, LABELS, TRAINING_GROUP, Site, Statement, read_statements
+from ..._matching import ANY, groups_of
 from ..._model import Record
 from ..._parsing import Kind
+from ..._ruleset import contents_of
 from .._check import NOTE, WARNING, Hit, check, quote
 from .._file import RULES, LintedFile
 from .groups import is_let_in, named_crawlers
@@ -50,11 +51,7 @@ def _misspelt_statement(statement: Statement) -> Iterator[Hit]:
         yield Hit(statement.line, message, at=label, cause=(source, "value"))
 
 
-@check(
-    "RR309",
-    WARNING,
-    "Move the line into each group that it is for. A signal or licence may also go on top.",
-)
+@check("RR309", WARNING, "Move the line into each group that it is for, or a signal to the top.")
 def stranded_signal(file: LintedFile) -> Iterator[Hit]:
     if not file.tokens_of(*_TERMS, Kind.CRAWL_DELAY) or not file.rules.groups:
         return
@@ -77,7 +74,7 @@ def stranded_signal(file: LintedFile) -> Iterator[Hit]:
         if is_detached or (is_barred and token.kind not in star_kinds):
             yield Hit(token.line, message)
         elif token.kind not in star_kinds and end.kind in RULES:
-            yield Hit(token.line, message, severity=NOTE)  # it may well be meant so
+            yield Hit(token.line, message, severity=NOTE)  # it may be for this group only
 
 
 @check("RR405", WARNING, "A named group replaces the * group: repeat the line in it.")
@@ -85,9 +82,9 @@ def loses_star_signal(file: LintedFile) -> Iterator[Hit]:
     if not file.tokens_of(*_TERMS):
         return
     star_signals = _own_signals(file.site(ANY))
-    for kind, _ in view.records_above_groups(file.rules):
+    for kind, _ in contents_of(file.rules).records_above_groups():
         star_signals.pop(kind, None)  # that line applies to the named groups too
-    last_agents = set(map(max, view.agent_lines(file.rules)))
+    last_agents = {group.agents[-1][0] for group in file.table.groups}
     for kind, records in star_signals.items():
         refusals = [record for record in records if _refuses(kind, record)]
         shown = (refusals or records)[0]
@@ -107,8 +104,8 @@ def loses_star_signal(file: LintedFile) -> Iterator[Hit]:
 def _own_signals(site: Site) -> dict[Kind, list[Record]]:
     """Return the signals and licences that an agent gets from its own groups, by kind."""
     signals: dict[Kind, list[Record]] = {}
-    below = set(view.records_below(site.matcher))
-    for kind, record in view.group_records(site.matcher):
+    below = set(groups_of(site.matcher).records_below_name())
+    for kind, record in groups_of(site.matcher).records():
         # A licence covers its whole group, and a signal only the agents above it.
         if kind is Kind.LICENSE or (kind in _SIGNALS and (kind, record) in below):
             signals.setdefault(kind, []).append(record)
@@ -117,6 +114,6 @@ def _own_signals(site: Site) -> dict[Kind, list[Record]]:
 
 def _refuses(kind: Kind, record: Record) -> bool:
     if kind is Kind.LICENSE:
-        return True  # it sets terms
+        return True  # a licence always restricts use
     _, statements = read_statements(kind, record)
     return any(statement.allowed is False for statement in statements or ())

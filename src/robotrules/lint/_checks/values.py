@@ -8,9 +8,9 @@ from ..._analysis import as_url, find
 from ..._matching import ANY
 from ..._parsing import Kind
 from .._check import NOTE, WARNING, Hit, check, quote
-from .._file import RULES, LintedFile, Token
+from .._file import RULES, LintedFile, NamedToken
 
-# After a star, a tag is meant: sites bar the broken links that their own templates make.
+# A tag after a star is no mistake: sites bar the broken links that their own templates make.
 _search_tag: Final = re.compile(
     r"""(?<!\*)(?<!\*/) (?: \{[{%] | [$#]\{ | <\?(?:php|=) | <% )
     | \$[A-Z]++_[A-Z_]++ | %[A-Z]++_[A-Z_]++% | __[A-Z]++_[A-Z_]+__  # $SITE_URL and its kin
@@ -58,7 +58,7 @@ def template_syntax(file: LintedFile) -> Iterator[Hit]:
             yield hit
 
 
-def _unfilled(file: LintedFile, token: Token) -> Hit | None:
+def _unfilled(file: LintedFile, token: NamedToken) -> Hit | None:
     line, kind, _, value = token
     tag = _search_tag(re.split(r"#(?!\{)", file.lines[line], maxsplit=1)[0]) or _match_unset(value)
     if kind is Kind.SITEMAP:
@@ -74,7 +74,7 @@ def _unfilled(file: LintedFile, token: Token) -> Hit | None:
     return None
 
 
-def _program_syntax(file: LintedFile, token: Token) -> Hit | None:
+def _program_syntax(file: LintedFile, token: NamedToken) -> Hit | None:
     line, kind, _, value = token
     if found := _escaped_line_end.search(value):
         message = "'\\n' is two characters here, and ends no line"

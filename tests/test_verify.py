@@ -108,18 +108,17 @@ def test_googles_dialect_takes_a_path_as_a_crawler_sends_it(rules, line, path):
 
 @pytest.mark.parametrize("version", [1, 2])
 def test_the_sample_of_each_format_keeps_its_meaning(version):
-    sample = (Path(__file__).parent.parent / f"samples/expectations-{version}.txt").read_bytes()
+    sample = (Path(__file__).parent / f"samples/expectations-{version}.txt").read_bytes()
     lines = enumerate(sample.splitlines(), 1)
     marked = [(n, b"# holds" in line) for n, line in lines if re.search(b"# (holds|fails)", line)]
     assert [(result.line, bool(result)) for result in verify(RULES, sample).results] == marked
 
 
 def test_notes():
-    notes = verify(RULES, "allowed Applebot /\nallowed Googlebto /\nblocked * /admin/a").notes
-    assert len(notes) == 3
+    notes = verify(RULES, "allowed Applebot /\nblocked * /admin/a").notes
+    assert len(notes) == 2
     assert "documented fallback, googlebot" in notes[0]
-    assert "Googlebto is in neither" in notes[1]
-    assert "leaves out" in notes[2] and "AdsBot-Google" in notes[2]
+    assert "leaves out" in notes[1] and "AdsBot-Google" in notes[1]
     assert "AdsBot" not in verify(RULES, "blocked *,!ads /admin/a").notes[0]
 
 
@@ -153,7 +152,9 @@ def test_line_ends_and_a_byte_order_mark(end):
         ("allowed search, !Yeti /", "quote an agent or a list"),
         ("allowed !GPTBot /", "is no exception"),
         ("allowed *,!* /", "is no exception"),
-        ("blocked ai-training,!GTPBot /*", "'!GTPBot' is no exception"),
+        ("blocked ai-training,!GTPBot /*", "the nearest is GPTBot"),
+        ("blocked ai-training,!MyBot /*", "'!MyBot' is no exception"),
+        ("allowed Goglebot /", "line 1 .* the nearest is Googlebot"),
         ("blocked GPTBot,!ai-training /*", "leave no crawler"),
         ("blocked search,ai-trainig /*", "no purpose"),
         ("allowed Google* /", "one agent"),

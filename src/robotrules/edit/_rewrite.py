@@ -11,54 +11,61 @@ gets an empty Disallow.
 """
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
 from .._analysis import Document, Place, Prover
+from .._analysis.directives import format_line
 from .._parsing import Kind
 from .._util import excerpt
-from ..write import line as directive
 from ._notes import listed
-from ._outline import BLOCK_ALL, NO_RULES, Entry, GroupLines, Mention, Outline
+from ._options import EditOptions
+from ._outline import BLOCK_ALL, NO_RULES, GroupEntry, GroupLines, Mention, Outline
 from ._plan import Plan, Plans
-from ._request import Request
 
 
-class _Need(NamedTuple):
+class _GroupChange(NamedTuple):
     """What must change in one group for one of its names."""
 
-    edits: tuple[tuple[Entry, Entry | None], ...] = ()
+    edits: tuple[tuple[GroupEntry, GroupEntry | None], ...] = ()
     """Pairs of an old entry and its replacement, which is None for a removal."""
-    added: tuple[Entry, ...] = ()
+    added: tuple[GroupEntry, ...] = ()
 
 
-class Layout:
+@dataclass
+class Rewriter:
     """Applies the plans to a document, and keeps a list of what it did."""
 
-    def __init__(
-        self, document: Document, outline: Outline, request: Request, plans: Plans, prover: Prover
-    ) -> None:
-        self._document = document
-        self._outline = outline
-        self._request = request
-        self._plans = plans
-        self._prover = prover
-        self._joiners = {name for names in plans.joining.values() for name in names}
-        self._gone = plans.dropped | self._joiners
+    document: Document
+    outline: Outline
+    options: EditOptions
+    plans: Plans
+    prover: Prover
+
+    def __post_init__(self) -> None:
+        self._joiners = {name for names in self.plans.joining.values() for name in names}
+        self._gone = self.plans.dropped | self._joiners
         """The names that leave all their groups."""
         self._changes: list[tuple[Place | int, str]] = []
         """The changes in words. A removal has its old line, and an addition its new place or 0."""
 
     def apply(self) -> list[str]:
         """Change the document, and return the changes in words."""
-        outline, document = self._outline, self._document
-        urls = [url for url in self._request.sitemaps if url not in outline.rules.sitemaps]
-        sitemaps = [directive(Kind.SITEMAP, url) for url in urls]
-        if outline.last_sitemap:
-            document.insert(outline.last_sitemap, sitemaps)
+        outline, document = self.outline, self.document
+        urls = [url for url in self.options.sitemaps if url not in outline.rules.sitemaps]
+        sitemaps = [format_line(Kind.SITEMAP, url) for url in urls]
+        last_sitemap = max(outline.sitemap_lines, default=0)
+        if last_sitemap:
+            document.insert(last_sitemap, sitemaps)
+        for number in outline.sitemap_lines:
+            if self.options.removes_sitemap(outline.values[number]):
+                self._edit_line(GroupEntry(Kind.SITEMAP, outline.values[number], number), None)
+        if last_sitemap and not sitemaps:
+            document.close_gap(outline.sitemap_lines[0], last_sitemap)
         for entry in outline.top:
-            if entry.line in self._plans.top.edits:
-                self._edit_line(entry, self._plans.top.edits[entry.line])
+            if entry.line in self.plans.top.edits:
+                self._edit_line(entry, self.plans.top.edits[entry.line])
         new_groups = self._new_groups()
         for group in outline.groups:
             self._change_group(group, must_close=bool(new_groups) and group is outline.groups[-1])
@@ -66,12 +73,12 @@ class Layout:
             texts = [*map(_agent_line, tokens), *map(str, entries)]
             document.insert_paragraph(document.last_line, texts)
             self._report(0, f"added a group for {listed(tokens)}, with {_summary(entries)}")
-        if not outline.last_sitemap:
+        if not last_sitemap:
             document.insert_paragraph(document.last_line, sitemaps)
         for line in sitemaps:
             self._report(0, f"added '{excerpt(line)}'")
 
-        numbers = {line.place: number for number, line in enumerate(document.lines(), 1)}
+        numbers = {place: number for number, place in enumerate(document.places(), 1)}
         changes = []
         for where, text in self._changes:
             line_number = numbers[where] if isinstance(where, Place) else where
@@ -80,48 +87,49 @@ class Layout:
 
     def _change_group(self, group: GroupLines, *, must_close: bool) -> None:
         """Change, split or remove a group. `must_close` says that a new one will follow it."""
-        by_need = self._names_by_need(group)
-        whole = len(by_need) > 1 and self._plans.for_whole_group(group)
+        by_change = self._names_by_change(group)
+        whole = len(by_change) > 1 and self.plans.for_whole_group(group)
         if whole:
-            need = _Need(_edits_in(group, whole), whole.added)
-            self._edit_in_place(group, group.mentions, need, whole.new)
+            change = _GroupChange(_edits_in(group, whole), whole.added)
+            self._edit_in_place(group, group.mentions, change, whole.new)
             return
-        if not by_need:  # all its names leave
+        if not by_change:  # all its names leave
             self._remove_names(group, self._gone)
             for entry in group.entries:
                 self._edit_line(entry, None)
-            self._document.close_gap(group.mentions[0].line, group.last_line)
+            self.document.close_gap(group.mentions[0].line, group.last_line)
             return
-        # The group keeps the names that need no change, or else those with the first name's need.
-        need = _Need() if _Need() in by_need else next(iter(by_need))
-        names = by_need.pop(need)
+        # The group keeps the names that need no change, or else those with the first name's.
+        change = _GroupChange() if _GroupChange() in by_change else next(iter(by_change))
+        names = by_change.pop(change)
         leaving = {mention.name for mention in group.mentions}.difference(names)
         staying = [mention for mention in group.mentions if mention.name not in leaving]
         agent_lines = self._remove_names(group, leaving)
         self._add_joiners(staying)
-        if must_close or leaving or need != _Need():
-            planned = self._plans.by_name[names[0]].new if need.added else []
-            self._edit_in_place(group, staying, need, planned)
-        for other_need, other_names in by_need.items():
-            self._split_off(group, set(other_names), other_need, agent_lines)
+        if must_close or leaving or change != _GroupChange():
+            planned = self.plans.by_name[names[0]].new if change.added else []
+            self._edit_in_place(group, staying, change, planned)
+        for other_change, other_names in by_change.items():
+            self._split_off(group, set(other_names), other_change, agent_lines)
 
-    def _names_by_need(self, group: GroupLines) -> dict[_Need, list[str]]:
-        """Return a group's names by their need. A name gets new entries in its first group only."""
-        by_need: dict[_Need, list[str]] = {}
-        edits_of: dict[Plan, tuple[tuple[Entry, Entry | None], ...]] = {}
+    def _names_by_change(self, group: GroupLines) -> dict[_GroupChange, list[str]]:
+        """Return a group's names by the change each needs. New entries go to one group only."""
+        by_change: dict[_GroupChange, list[str]] = {}
+        edits_of: dict[Plan, tuple[tuple[GroupEntry, GroupEntry | None], ...]] = {}
         for name in dict.fromkeys(mention.name for mention in group.mentions):
             if name in self._gone:
                 continue
-            need = _Need()
-            plan = self._plans.by_name.get(name)
+            change = _GroupChange()
+            plan = self.plans.by_name.get(name)
             if plan:
-                self._prover.check_time()
+                self.prover.check_time()
                 if plan not in edits_of:
                     edits_of[plan] = _edits_in(group, plan)
-                is_first_group = next(iter(self._outline.groups_of[name])) is group
-                need = _Need(edits_of[plan], plan.added if is_first_group else ())
-            by_need.setdefault(need, []).append(name)
-        return by_need
+                groups = self.outline.groups_of[name]
+                target = next(each for each in groups if each.last_line >= plan.last_exception)
+                change = _GroupChange(edits_of[plan], plan.added if group is target else ())
+            by_change.setdefault(change, []).append(name)
+        return by_change
 
     def _remove_names(self, group: GroupLines, names: set[str]) -> dict[Mention, str]:
         """Take names off a group's lines, and return the User-agent lines of those that move."""
@@ -137,30 +145,34 @@ class Layout:
             if not leaving:
                 continue
             if staying:
-                self._document.replace_value(line, self._outline.values[line], ", ".join(staying))
+                self.document.replace_value(line, self.outline.values[line], ", ".join(staying))
             elif len(mentions) == 1 and mentions[0] in agent_lines:
-                agent_lines[mentions[0]] = self._document.take(line)  # its comment moves too
+                agent_lines[mentions[0]] = self.document.take(line)  # its comment moves too
             else:
-                self._document.remove(line)
+                self.document.remove(line)
         return agent_lines
 
     def _joiners_of(self, name: str) -> list[str]:
-        return [self._request.tokens[joiner] for joiner in self._plans.joining.get(name, ())]
+        return [self.options.tokens[joiner] for joiner in self.plans.joining.get(name, ())]
 
     def _add_joiners(self, mentions: list[Mention]) -> None:
         """Write the names that join a group below the first mention of the name that they join."""
         for host in {mention.name: mention for mention in reversed(mentions)}.values():
             if tokens := self._joiners_of(host.name):
-                place = self._document.insert(host.line, map(_agent_line, tokens))
+                place = self.document.insert(host.line, map(_agent_line, tokens))
                 self._report(place, f"added {listed(tokens)} to the group for {excerpt(host.text)}")
 
     def _edit_in_place(
-        self, group: GroupLines, staying: list[Mention], need: _Need, planned: list[Entry]
+        self,
+        group: GroupLines,
+        staying: list[Mention],
+        change: _GroupChange,
+        planned: list[GroupEntry],
     ) -> None:
         """Change a group for the names that stay. `planned` has their entries in the new order."""
         first, last = staying[0].line, staying[-1].line
-        edits = dict(need.edits)
-        added: dict[int, list[Entry]] = {}  # by the line that they follow
+        edits = dict(change.edits)
+        added: dict[int, list[GroupEntry]] = {}  # by the line that they follow
         # An entry above the first name that stays would now belong to the group before.
         for entry in group.entries:
             if entry.line < first:
@@ -178,11 +190,11 @@ class Layout:
                 after = max(after, entry.line)
 
         rules = [entry for entry in group.entries if entry.is_rule and entry not in edits]
-        if any(entry.is_rule for entry in need.added):
+        if any(entry.is_rule for entry in change.added):
             # To crawlers that take the first match, an empty Disallow allows everything.
             edits.update({rule: None for rule in rules if not rule.value})
         elif not rules:
-            plans = [self._plans.by_name.get(mention.name) for mention in staying]
+            plans = [self.plans.by_name.get(mention.name) for mention in staying]
             is_blocked = all(plan and plan.blocks_all for plan in plans)
             added.setdefault(group.last_line, []).append(BLOCK_ALL if is_blocked else NO_RULES)
 
@@ -190,59 +202,63 @@ class Layout:
             self._edit_line(entry, edits[entry])
         who = listed([mention.text for mention in staying])
         for after, entries in sorted(added.items()):
-            place = self._document.insert(after, map(str, entries))
+            place = self.document.insert(after, map(str, entries))
             what = f"{_summary(entries)} for {who}"
             if entries == [NO_RULES]:
                 what = "an empty Disallow, so that this group does not join the next"
             self._report(place, f"added {what}")
 
     def _split_off(
-        self, group: GroupLines, names: set[str], need: _Need, agent_lines: dict[Mention, str]
+        self,
+        group: GroupLines,
+        names: set[str],
+        change: _GroupChange,
+        agent_lines: dict[Mention, str],
     ) -> None:
-        """Write the names that left a group, and have the same need, into new groups below it."""
+        """Write the names that left a group, and need the same change, into new groups below it."""
         lines = {entry.line for entry in group.entries}
-        by_entries: dict[tuple[Entry, ...], list[Mention]] = {}
+        by_entries: dict[tuple[GroupEntry, ...], list[Mention]] = {}
         for mention in agent_lines:
             if mention.name in names:
-                self._prover.check_time()
-                plan = self._plans.by_name[mention.name]
-                entries = [e for e in plan.new if e.line in lines or (not e.line and need.added)]
+                self.prover.check_time()
+                plan = self.plans.by_name[mention.name]
+                entries = [e for e in plan.new if e.line in lines or (not e.line and change.added)]
                 by_entries.setdefault(_for_new_group(entries, plan), []).append(mention)
         for wanted, mentions in by_entries.items():
             hosts = dict.fromkeys(mention.name for mention in mentions)
             joiners = [token for host in hosts for token in self._joiners_of(host)]
             texts = [*map(agent_lines.get, mentions), *map(_agent_line, joiners), *wanted]
-            place = self._document.insert_paragraph(group.last_line, map(str, texts))
+            place = self.document.insert_paragraph(group.last_line, map(str, texts))
             who = listed([mention.text for mention in mentions] + joiners)
             self._report(place, f"moved {who} to a new group, with {_summary(wanted)}")
 
-    def _new_groups(self) -> dict[tuple[Entry, ...], list[str]]:
+    def _new_groups(self) -> dict[tuple[GroupEntry, ...], list[str]]:
         """Return the tokens that have no group yet, by the entries that they are to get."""
-        by_entries: dict[tuple[Entry, ...], list[str]] = {}
-        for name, plan in self._plans.by_name.items():
-            if name not in self._outline.groups_of and name not in self._joiners:
-                self._prover.check_time()
-                token = self._request.tokens.get(name, name)
+        by_entries: dict[tuple[GroupEntry, ...], list[str]] = {}
+        for name, plan in self.plans.by_name.items():
+            if name not in self.outline.groups_of and name not in self._joiners:
+                self.prover.check_time()
+                token = self.options.tokens.get(name, name)
                 by_entries.setdefault(_for_new_group(plan.new, plan), []).append(token)
         return by_entries
 
-    def _edit_line(self, old: Entry, new: Entry | None) -> None:
+    def _edit_line(self, old: GroupEntry, new: GroupEntry | None) -> None:
         if new is None:
-            self._document.remove(old.line)
+            self.document.remove(old.line)
             self._report(old.line, f"removed '{excerpt(str(old))}'")
         else:
-            self._document.replace_value(old.line, old.value, new.value)
+            self.document.replace_value(old.line, old.value, new.value)
             self._report(Place(old.line), f"changed to '{excerpt(str(new))}'")
 
     def _report(self, where: Place | int, text: str) -> None:
         self._changes.append((where, text))
 
 
-def _edits_in(group: GroupLines, plan: Plan) -> tuple[tuple[Entry, Entry | None], ...]:
+def _edits_in(group: GroupLines, plan: Plan) -> tuple[tuple[GroupEntry, GroupEntry | None], ...]:
     return tuple([(e, plan.edits[e.line]) for e in group.entries if e.line in plan.edits])
 
 
-def _for_new_group(entries: list[Entry], plan: Plan) -> tuple[Entry, ...]:
+def _for_new_group(entries: list[GroupEntry], plan: Plan) -> tuple[GroupEntry, ...]:
     """Return the entries to write: at least one rule, and only `Disallow: /` if all is blocked."""
     if plan.blocks_all:
         entries = [*[entry for entry in entries if not entry.is_rule], BLOCK_ALL]
@@ -253,8 +269,8 @@ def _for_new_group(entries: list[Entry], plan: Plan) -> tuple[Entry, ...]:
 
 
 def _agent_line(token: str) -> str:
-    return directive(Kind.USER_AGENT, token)
+    return format_line(Kind.USER_AGENT, token)
 
 
-def _summary(entries: Iterable[Entry]) -> str:
+def _summary(entries: Iterable[GroupEntry]) -> str:
     return listed([f"'{entry}'" for entry in entries], most=3)
