@@ -51,9 +51,11 @@ def options_of(command):
 def test_an_option_that_is_given_twice_adds_up_or_is_an_error(run, monkeypatch, name):
     command, seen = import_module(f"robotrules.cli.{name}"), []
     monkeypatch.setattr(command, "run", lambda args: seen.append(args) or 0)
-    words = {"generate": [], "diff": ["a", "b"], "verify": ["a", "b"]}.get(name, ["a"])
-    words += ["--robots", "r"] * (name == "filter")
-    for option in options_of(command):
+    positionals = {"generate": [], "diff": ["a", "b"], "verify": ["a", "b"]}.get(name, ["a"])
+    options = options_of(command)
+    for option in options:
+        required = [each for each in options if each.required and each is not option]
+        words = positionals + [f"{each.option_strings[0]}=a" for each in required]
         flag, (first, second, *_) = option.option_strings[0], option.choices or ["11", "22"]
         assert run(name, *words, flag, first)[0] == 0
         status, _, err = run(name, flag, first, f"{flag}={second}", *words)

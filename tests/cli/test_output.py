@@ -1,14 +1,6 @@
-from io import StringIO
-
-from hypothesis import given
-from hypothesis import strategies as st
-
-from robotrules.cli._output import safe, say_lines
-
-lines = st.lists(st.text("#[:a \n\x1b", max_size=4), min_size=1, max_size=3)
+from robotrules.cli._output import say
 
 
-@given(lines)
-def test_lines_printed_together_are_escaped_as_each_would_be(lines):
-    say_lines(lines, to=(out := StringIO()))
-    assert out.getvalue() == "".join(safe(line) + "\n" for line in lines)
+def test_each_line_is_escaped_by_itself(capsys):
+    say("a\nb", " ::error::c")
+    assert capsys.readouterr().out.splitlines() == ["a\\nb", " \\x3a:error::c"]

@@ -12,7 +12,7 @@ from .._util import shorten
 from ..check import BlockedLink, Page, Tally, Verdict
 from ..usage import Preferences
 from ._markdown import some_of
-from ._output import COLOUR_OF, VERDICTS, count, decision_json, say_csv, say_json, say_lines
+from ._output import COLOUR_OF, VERDICTS, count, decision_json, say, say_csv, say_json
 from ._source import Source
 
 _PROBLEMS: Final = {
@@ -62,7 +62,7 @@ class Printer:
             for tally in tallies:
                 self._say_tally(tally)
             for note in dict.fromkeys(note for tally in tallies for note in tally.notes):
-                say_lines([f"{note}."])
+                say(f"{note}.")
 
     def _lines_behind(self, verdict: Verdict) -> list[str]:
         """Return the lines of the verdict's robots.txt, as they are written."""
@@ -120,7 +120,7 @@ class Printer:
         if verdict.page:
             text += _explain_page(verdict.page)
             text += _explain_links(verdict.page.blocked_links, lines)
-        say_lines(text, paint=(VERDICTS[allowed], COLOUR_OF[allowed]))
+        say(*text, paint=(VERDICTS[allowed], COLOUR_OF[allowed]))
 
     def _say_tally(self, tally: Tally) -> None:
         subject = count(tally.count, "URL")
@@ -139,7 +139,7 @@ class Printer:
             text.append(f"  page      {tally.page}")
         text += [f"  problem   {_PROBLEMS[problem]}" for problem in tally.problems]
         text += [f"  example   {shorten(url, 200)}" for url in tally.examples]
-        say_lines(text, paint=(VERDICTS[tally.allowed], COLOUR_OF[tally.allowed]))
+        say(*text, paint=(VERDICTS[tally.allowed], COLOUR_OF[tally.allowed]))
 
 
 def _tally_json(tally: Tally) -> dict[str, object]:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Final, TextIO
 
-from .._io import safe as safe
+from .._io import safe
 from .._model import Decision
 from .._util import decode, printable
 
@@ -17,21 +17,10 @@ COLOUR_OF: Final = {True: "green", False: "red", None: "yellow"}
 _COLOURS: Final = {"red": 31, "green": 32, "yellow": 33, "cyan": 36}
 
 
-def say(text: str = "", *, paint: tuple[str, str] | None = None, to: TextIO | None = None) -> None:
-    """Print one line; `paint` is a word in it and the colour that it gets on a terminal."""
-    say_lines([text], paint=paint, to=to)
-
-
-def say_lines(
-    lines: list[str], *, paint: tuple[str, str] | None = None, to: TextIO | None = None
-) -> None:
-    """Print several lines as `say` does, but in one write."""
+def say(*lines: str, paint: tuple[str, str] | None = None, to: TextIO | None = None) -> None:
+    """Print lines, or a blank one. `paint` is a word in them and its colour on a terminal."""
     stream = to or sys.stdout
-    # Nearly all lines need no escape, and `check` prints many: one look at them all is faster.
-    whole = "".join(lines)
-    if "::" in whole or printable(whole) != whole:
-        lines = list(map(safe, lines))
-    text = "\n".join(lines)
+    text = "\n".join(map(safe, lines))
     if paint and _takes_colour(stream):
         word, colour = paint
         text = text.replace(word, f"\x1b[{_COLOURS[colour]}m{word}\x1b[0m", 1)
