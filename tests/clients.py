@@ -32,15 +32,13 @@ class Crawler:
             self.client = self.finish(make_client(kind, headers, proxy, ca, strict))
             close = getattr(self.client, "aclose", None) or self.client.close
             stack.callback(lambda: self.finish(close()))
-        else:
-            pytest.importorskip("httpx")
         options = {"clock": lambda: self.now, "sleep": self.sleep, **options}
         robots_class = AsyncRobots if self.is_async else Robots
         self.robots = robots_class("MyBot/1.0", client=self.client, **options)
         stack.callback(self.aclose if self.is_async else self.close)
 
     def sleep(self, seconds):
-        self.slept.append(seconds)
+        self.slept.append(round(seconds, 6))
         return asyncio.sleep(0) if self.is_async else None
 
     def finish(self, result):
@@ -95,16 +93,12 @@ async def make_client(kind, headers, proxy, ca, strict):
 class Guarded:
     """A guarded client. `get` starts a request, and returns a future of its status.
 
-    `pool` limits the connections. `shared` passes the client to `Robots` too, and `guard_only`
-    gives httpx the request hook alone. `session` holds more keywords for the client.
+    `pool` limits the connections. `session` holds more keywords for the client.
     """
 
-    def __init__(
-        self, kind, stack, pool=100, shared=False, guard_only=False, session=None, **options
-    ):
+    def __init__(self, kind, stack, pool=100, session=None, **options):
         self.kind, self.is_async = kind, kind.endswith("async")
         self.library = pytest.importorskip(kind.split()[0])
-        pytest.importorskip("httpx")
         self.threads = ThreadPoolExecutor(32)
         stack.callback(self.threads.shutdown, wait=False)
         if self.is_async:
@@ -117,20 +111,9 @@ class Guarded:
         self.client = self.call(self._make_client, pool, session or {})
         stack.callback(self.call, getattr(self.client, "aclose", None) or self.client.close)
         robots_class = AsyncRobots if self.is_async else Robots
-        self.robots = robots_class("MyBot", client=self.client if shared else None, **options)
+        self.robots = robots_class("MyBot", **options)
         stack.callback(self.call, self.robots.aclose if self.is_async else self.robots.close)
-        if kind == "requests":
-            from robotrules.compat.requests import RobotsAdapter
-
-            RobotsAdapter(self.robots).mount_on(self.client)
-        elif kind == "aiohttp async":
-            from robotrules.compat.aiohttp import middleware
-
-            self.middleware = middleware(self.robots)
-        elif guard_only:
-            self.client.event_hooks = {"request": [self.robots.guard]}
-        else:
-            self.client.event_hooks = self.robots.hooks
+        assert self.robots.guard(self.client) is self.client
 
     def _make_client(self, pool, options):
         library = self.library
@@ -142,11 +125,7 @@ class Guarded:
             )
             return session
         if self.kind == "aiohttp async":
-            return library.ClientSession(
-                connector=library.TCPConnector(limit=pool),
-                middlewares=[lambda *call: self.middleware(*call)],
-                **options,
-            )
+            return library.ClientSession(connector=library.TCPConnector(limit=pool), **options)
         limits = library.Limits(max_connections=pool)
         options = {"verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), **options}  # quick to make
         return (library.AsyncClient if self.is_async else library.Client)(

@@ -10,7 +10,7 @@ from pathlib import Path
 import robotrules
 
 LAYERS = [
-    "_util _model",
+    "_util _model _dialect",
     "_parsing",
     "_matching",
     "_pickles _ruleset __init__",
@@ -19,7 +19,7 @@ LAYERS = [
     "_io",
     "_answers _http _pace _store store",
     "_clients",
-    "bulk check fetch survey traffic urls",
+    "bulk check fetch survey traffic urls _url_files",
     "compat",
     "cli __main__",
 ]
@@ -108,4 +108,4 @@ def test_only_view_reads_the_private_attributes_of_another_module():
         for file in ROOT.rglob("*.py")
         if any(private_attributes(ast.parse(file.read_bytes())))
     }
-    assert readers == {"_analysis/view.py"}
+    assert readers == set()

@@ -1,94 +1,166 @@
-"""httpx and httpx2: one hop, and the watch on a guarded request.
+"""httpx and httpx2, blocking and async. They have one interface, so `library` is either module.
 
-They have one interface, so `library` is either module.
+The one private name used is `_transport_for_url`. A guard there sees each request as it goes out,
+after hooks and `auth`, and sees how it ends.
 """
 
 import inspect
-import logging
-import os
 import socket
 import ssl
 from collections.abc import Iterator
 from contextlib import aclosing, closing, contextmanager, suppress
-from functools import cache
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Final
-from urllib.request import getproxies
 
-from .._http import Transfer, causes, local_error
-from .._pace import Visit, finish
-from .._util import decode
+from .._http import PageRequest, Transfer, causes, in_thread, joined_headers, local_error
+from .._pace import Turn, finish
+from .base import Guard, GuardedClient, admit, as_http, require_private_name, user_agent_of
 
 if TYPE_CHECKING:
     import httpx
 
-_TLS_VARIABLES: Final = ("SSL_CERT_FILE", "SSL_CERT_DIR", "SSLKEYLOGFILE")  # httpx reads these
-
-logger = logging.getLogger("robotrules")
-
-
-@cache
-def _certificates(library: ModuleType, *_environment: str | None) -> Any:
-    """Loading them takes longer than all else in making a `Robots`."""
-    return library.create_ssl_context()
+_FIND_TRANSPORT: Final = "_transport_for_url"
+_OURS: Final = "robotrules"
+"""The extension that marks our own request, for a robots.txt or for a sitemap in its turn."""
 
 
-class OwnClients:
-    """Makes a client for each hop.
+def adapt(client: Any, library: ModuleType) -> GuardedClient:
+    require_private_name(client, _FIND_TRANSPORT)
+    kind = _AsyncHttpx if isinstance(client, library.AsyncClient) else _Httpx
+    return kind(client, library)
 
-    Each origin is asked once a day, so a shared pool would save no connection. It would
-    let slow origins crowd out the others, and it takes time as the square of its size.
-    """
 
-    def __init__(self, library: ModuleType) -> None:
+class _Httpx(GuardedClient):
+    def __init__(self, client: Any, library: ModuleType) -> None:
+        self._client = client
         self._library = library
-        self._certificates = _certificates(library, *map(os.environ.get, _TLS_VARIABLES))
 
-    def hop(self, transfer: Transfer) -> None:
-        try:
-            client = self._library.Client(verify=self._certificates)
-        except (self._library.InvalidURL, ValueError, ImportError) as error:
-            # The proxy settings of the environment are read here.
-            raise local_error(transfer.url, error) from error
-        with client:
-            hop(self._library, client, transfer)
+    def install(self, guard: Guard) -> None:
+        client = self._client
+        if client.headers.get("User-Agent", "python-httpx").startswith("python-httpx"):
+            client.headers["User-Agent"] = user_agent_of(guard)
+
+        def find_transport(url: "httpx.URL") -> _GuardedTransport:
+            transport = _transport_of(client, url)
+            return _GuardedTransport(transport, _is_plain(transport, self._library), guard, self)
+
+        setattr(client, _FIND_TRANSPORT, find_transport)
+
+    def is_closed(self) -> bool:
+        return bool(self._client.is_closed)
+
+    def hop(self, transfer: Transfer) -> Any:
+        transfer.check_host()
+        exchange = _Exchange(self._library, self._client, transfer)
+        with exchange.blame():
+            response = self._client.send(**exchange.arguments(exchange.trace))
+            with closing(response):
+                if exchange.receive(response):
+                    is_read = response.is_stream_consumed
+                    transfer.read([response.content] if is_read else response.iter_raw())
 
 
-def hop(library: ModuleType, client: "httpx.Client", transfer: Transfer) -> None:
-    exchange = _Exchange(library, client, transfer)
-    with exchange.blame():
-        response = client.send(**exchange.arguments(exchange.trace))
-        with closing(response):
-            if not exchange.receive(response):
-                return
-            if response.is_stream_consumed:
-                transfer.read([response.content])
-            else:
-                transfer.read(response.iter_raw())
-
-
-async def async_hop(library: ModuleType, client: "httpx.AsyncClient", transfer: Transfer) -> None:
-    exchange = _Exchange(library, client, transfer)
-    with exchange.blame():
-        response = await client.send(**exchange.arguments(exchange.async_trace))
-        async with aclosing(response):
-            if not exchange.receive(response):
-                return
-            if response.is_stream_consumed:
-                transfer.read([response.content])
-                return
-            async for chunk in response.aiter_raw():
-                if not transfer.body.feed(chunk):
+class _AsyncHttpx(_Httpx):
+    async def hop(self, transfer: Transfer) -> None:
+        if transfer.named_by:
+            await in_thread(transfer.check_host)
+        exchange = _Exchange(self._library, self._client, transfer)
+        with exchange.blame():
+            response = await self._client.send(**exchange.arguments(exchange.async_trace))
+            async with aclosing(response):
+                if not exchange.receive(response):
                     return
-            transfer.body.finish()
+                if response.is_stream_consumed:
+                    transfer.read([response.content])
+                else:
+                    await transfer.async_read(response.aiter_raw())
+
+
+def _transport_of(client: Any, url: "httpx.URL") -> Any:
+    """Return the transport that the client would choose without a guard."""
+    return getattr(type(client), _FIND_TRANSPORT)(client, url)
+
+
+def _page_of(request: "httpx.Request") -> PageRequest | None:
+    url = as_http(str(request.url))
+    if url is None or _OURS in request.extensions:
+        return None
+    return PageRequest(url, request.headers, request.extensions)
+
+
+def _is_plain(transport: object, library: ModuleType) -> bool:
+    """Tell whether a transport is the library's own, which sends a request once and traces it."""
+    return type(transport) in (library.HTTPTransport, library.AsyncHTTPTransport)
+
+
+class _RetryTrace:
+    """A transport of the caller's may send a request again. Only `trace` then shows that."""
+
+    def __init__(self, turn: Turn, request: "httpx.Request", is_async: bool) -> None:
+        self._turn = turn
+        self._is_sent = False
+        self._callers_trace = request.extensions.get("trace")
+        trace = self._trace if is_async else lambda *event: finish(self._trace(*event))
+        self.request = object.__new__(type(request))  # `copy` would drop the body
+        vars(self.request).update(vars(request), extensions={**request.extensions, "trace": trace})
+
+    async def _trace(self, event: str, info: dict[str, Any]) -> None:
+        if event.endswith("send_request_headers.started") and info["request"].method != b"CONNECT":
+            if self._is_sent:
+                await self._turn.renew()
+            self._is_sent = True
+        elif event.endswith("receive_response_headers.complete"):
+            head = info["return_value"]  # with HTTP/1.1, it begins with the version
+            status = head[1] if event.startswith("http11") else head[0]
+            self._turn.answered(status, joined_headers(head[-1]))
+        if self._callers_trace and inspect.isawaitable(result := self._callers_trace(event, info)):
+            await result
+
+
+class _GuardedTransport:
+    def __init__(self, transport: Any, is_plain: bool, guard: Guard, client: _Httpx) -> None:
+        self._is_plain = is_plain
+        self._transport = transport
+        self._guard = guard
+        self._client = client
+
+    def handle_request(self, request: "httpx.Request") -> Any:
+        page, response = _page_of(request), None
+        if page is None:
+            return self._transport.handle_request(request)
+        try:
+            with finish(admit(self._guard, self._client, page)) as turn:
+                if not self._is_plain:
+                    request = _RetryTrace(turn, request, is_async=False).request
+                response = self._transport.handle_request(request)
+                turn.answered(response.status_code, response.headers)
+        except BaseException:
+            if response is not None:  # ending the turn has failed
+                response.close()
+            raise
+        return response
+
+    async def handle_async_request(self, request: "httpx.Request") -> Any:
+        page, response = _page_of(request), None
+        if page is None:
+            return await self._transport.handle_async_request(request)
+        try:
+            async with await admit(self._guard, self._client, page) as turn:
+                if not self._is_plain:
+                    request = _RetryTrace(turn, request, is_async=True).request
+                response = await self._transport.handle_async_request(request)
+                turn.answered(response.status_code, response.headers)
+        except BaseException:
+            if response is not None:
+                await response.aclose()
+            raise
+        return response
 
 
 class _Exchange:
     """One request and its response, watched through httpcore's `trace` extension."""
 
-    def __init__(
-        self, library: ModuleType, client: "httpx.Client | httpx.AsyncClient", transfer: Transfer
-    ) -> None:
+    def __init__(self, library: ModuleType, client: Any, transfer: Transfer) -> None:
         self._library = library
         self._client = client
         self._transfer = transfer
@@ -108,11 +180,17 @@ class _Exchange:
         transfer = self._transfer
         transfer.copy_page(self._request.headers)
         transfer.set_headers(self._request.headers)
-        if transfer.page and transfer.page.server_name and not transfer.is_foreign:
-            self._request.extensions["sni_hostname"] = transfer.page.server_name
+        of_page = transfer.page.options if transfer.page else {}
+        if "sni_hostname" in of_page and not transfer.is_foreign:
+            self._request.extensions["sni_hostname"] = of_page["sni_hostname"]
+        pool_timeout = transfer.timeout / 2
+        if _is_plain(_transport_of(self._client, self._request.url), self._library):
+            transfer.enter_pool()
+            pool_timeout = of_page.get("timeout", {}).get("pool", pool_timeout)
+        self._request.extensions[_OURS] = True
         self._request.extensions["trace"] = trace
         self._request.extensions["timeout"] = {
-            "pool": transfer.timeout / 2,
+            "pool": pool_timeout,
             "connect": transfer.connect_timeout,
             "write": transfer.timeout,
             "read": transfer.timeout,
@@ -120,8 +198,10 @@ class _Exchange:
         arguments = {"request": self._request, "stream": True, "follow_redirects": False}
         # A page's headers hold the client's `auth` already, unless that awaits a challenge.
         is_digest = isinstance(self._client.auth, self._library.DigestAuth)
-        if transfer.is_foreign or (transfer.page and not is_digest):
+        if transfer.is_anonymous or (transfer.page and not is_digest):
             arguments["auth"] = None
+        elif self._client.auth:
+            transfer.has_credentials = True
         return arguments
 
     def receive(self, response: "httpx.Response") -> bool:
@@ -172,6 +252,7 @@ class _Exchange:
             await self._stream.aclose()  # httpcore leaves it open if the task was cancelled
 
     def _note(self, event: str, info: dict[str, Any]) -> None:
+        self._transfer.leave_pool()
         if event.endswith("connect_tcp.started"):
             self._at_proxy = _is_proxy(info, self._request.url)
         elif event.endswith(("connect_tcp.complete", "start_tls.complete")):
@@ -192,82 +273,3 @@ def _is_proxy(address: dict[str, Any], url: "httpx.URL") -> bool:
     """Tell whether a connection that is made for `url` goes to another host or port."""
     same_port = address["port"] == url.port or (not url.port and address["port"] in (80, 443))
     return address["host"] != url.raw_host.decode() or not same_port
-
-
-@cache
-def _warn_once_of_proxy() -> None:
-    if not getproxies().keys() & {"http", "https", "all"}:  # our own client uses these too
-        logger.warning(
-            "pages go through the proxy of your httpx client, but robots.txt does not; "
-            "pass that client to Robots or AsyncRobots as client="
-        )
-
-
-class BaseWatch:
-    """Tells a visit how its request goes, through httpcore's `trace` extension."""
-
-    def __init__(self, request: Any, visit: Visit, *, has_client: bool, observes: bool) -> None:
-        self.visit = visit
-        self._url = request.url
-        self._has_client = has_client
-        self._observes = observes
-        self.callers_trace: Any = request.extensions.get("trace")
-        earlier = self.callers_trace
-        if isinstance(earlier, BaseWatch) and earlier.visit.pacing is visit.pacing:
-            self.callers_trace = earlier.callers_trace  # a redirect inherits the extensions
-        request.extensions = {**request.extensions, "trace": self}
-
-    async def _report(self, event: str, info: dict[str, Any]) -> None:
-        self.visit.pacing.has_reports = True
-        if event.endswith(".failed"):
-            self.visit.end()
-        is_connecting = event.endswith("connect_tcp.started")
-        if is_connecting and not self._has_client and _is_proxy(info, self._url):
-            _warn_once_of_proxy()
-        if "request" in info and info["request"].method == b"CONNECT":  # to a proxy
-            return
-        # HTTP/2 has chosen a stream number by the time it writes, and cannot wait with that.
-        # It needs no place in the pool for a further request, so only its first can be late.
-        if event in ("http11.send_request_headers.started", "http2.send_connection_init.started"):
-            await self.visit.send()
-        elif event.endswith("send_request_body.started"):
-            await self.visit.sent()
-        elif event.endswith("response_headers.complete") and self._observes and self.visit.is_sent:
-            head = info["return_value"]  # with HTTP/1.1, it begins with the version
-            status = head[1] if event.startswith("http11") else head[0]
-            asked = [decode(value) for name, value in head[-1] if name.lower() == b"retry-after"]
-            await self.visit.answered(status, ", ".join(asked))
-
-
-class Watch(BaseWatch):
-    def __call__(self, event: str, info: dict[str, Any]) -> None:
-        refuse_async_caller()
-        finish(self._report(event, info))
-        if self.callers_trace:
-            self.callers_trace(event, info)
-
-
-class AsyncWatch(BaseWatch):
-    async def __call__(self, event: str, info: dict[str, Any]) -> None:
-        await self._report(event, info)
-        if self.callers_trace:
-            await self.callers_trace(event, info)
-
-
-def visit_of(response: object) -> Visit | None:
-    """Return the visit that an httpx response ends, if its request was guarded."""
-    extensions = getattr(getattr(response, "request", None), "extensions", {})
-    return getattr(extensions.get("trace"), "visit", None)
-
-
-def refuse_async_caller() -> None:
-    """Raise if an async httpx client has called the blocking hook that calls this.
-
-    Only the stack shows that: a request is the same for both kinds of client.
-    """
-    frame: Any = inspect.currentframe()
-    caller = frame.f_back.f_back
-    if caller is None or not caller.f_code.co_flags & inspect.CO_COROUTINE:
-        return
-    if caller.f_globals["__name__"].startswith(("httpx", "httpcore")):
-        raise TypeError("Robots is for blocking clients; for an AsyncClient use AsyncRobots")

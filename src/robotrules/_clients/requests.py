@@ -1,21 +1,33 @@
-"""One hop with a `requests.Session`."""
+"""requests: the adapter that guards a session, and a session's request for robots.txt.
 
+The one private name used is urllib3's `_original_response`, and only if it is there.
+"""
+
+import copy
 import http.client
-from collections.abc import Mapping, MutableMapping
+from collections import OrderedDict
+from collections.abc import Callable, Mapping, MutableMapping
 from contextlib import closing, suppress
-from functools import partial
-from typing import Any, cast
+from functools import cache, partial
+from typing import Any, Final, Self, cast
 
 import requests
 import urllib3
 from requests import exceptions
+from requests.adapters import BaseAdapter, HTTPAdapter
 from requests.auth import AuthBase
+from requests.utils import rewind_body
+from urllib3 import Retry
 from urllib3.exceptions import ConnectTimeoutError, LocationParseError, ReadTimeoutError
 from urllib3.util.response import assert_header_parsing
 
-from .._http import Transfer, causes, local_error
+from .._http import PageRequest, Transfer, causes, local_error
+from .._pace import BUSY_STATUSES, Turn, finish
+from .base import Guard, GuardedClient, admit, as_http, is_guard, user_agent_of
 
-_SITE_FAULTS = (
+_ROUTE_ARGUMENTS: Final[tuple[str, ...]] = ("verify", "cert", "proxies")
+_SEND_ARGUMENTS: Final = ("stream", "timeout", *_ROUTE_ARGUMENTS)
+_SITE_FAULTS: Final = (
     exceptions.ConnectionError,
     exceptions.InvalidHeader,
     exceptions.RetryError,
@@ -23,31 +35,205 @@ _SITE_FAULTS = (
 )
 
 
-def hop(session: requests.Session, transfer: Transfer) -> None:
-    request = _prepare(session, transfer)
-    try:
-        settings = _settings(session, transfer)
-        # `Session.send` would read a redirect's body, however long, even when not following it.
-        settings["timeout"] = (transfer.connect_timeout, transfer.timeout)
-        response = session.get_adapter(transfer.url).send(request, **settings)
-        for answer_challenge in _auth_hooks(request.hooks):
-            response = answer_challenge(response, **settings) or response
-        with closing(response):
-            _read(response, transfer)
-    except (exceptions.Timeout, ReadTimeoutError) as error:
-        raise TimeoutError from error
-    except _SITE_FAULTS as error:
-        if _is_proxy_down(error):
+class RobotsAdapter(BaseAdapter):
+    """The guard of a `requests.Session`, which `Robots.guard` installs. Call `mount_on`.
+
+    Args:
+        robots: The `Robots` to obey. A copy of the session shares it, and a pickle holds its
+            settings.
+        options: The keywords of `HTTPAdapter`, such as `max_retries`, for http:// and https://.
+    """
+
+    def __init__(self, robots: Guard, **options: Any) -> None:
+        if not is_guard(robots, is_async=False):
+            raise TypeError(f"RobotsAdapter takes a Robots, not {type(robots).__name__}")
+        self.robots = robots
+        self._options = options
+        self._sender: Any = HTTPAdapter(**options)
+        self._session = requests.Session()  # fetches robots.txt if this is mounted by hand
+        self._session.trust_env = False
+        self._session.adapters = OrderedDict({"": self._sender})
+
+    @property
+    def max_retries(self) -> Any:
+        """The retries of the adapter that sends."""
+        return self._sender.max_retries
+
+    @max_retries.setter
+    def max_retries(self, retries: Any) -> None:
+        self._sender.max_retries = retries
+
+    def mount_on(self, session: requests.Session) -> None:
+        """Guard every request of `session`, whichever adapter is mounted for it, now or later."""
+        if str(session.headers.get("User-Agent", "python-requests")).startswith("python-requests"):
+            session.headers["User-Agent"] = user_agent_of(self.robots)
+        adapters = _GuardedAdapters()
+        adapters.wrap = partial(self._around, session)
+        for prefix, adapter in session.adapters.items():
+            adapter = _unguarded(adapter)
+            if self._options and prefix in ("http://", "https://"):
+                adapter = self._with_options(adapter)
+            adapters[prefix] = adapter
+        session.adapters = adapters
+
+    def send(self, request: requests.PreparedRequest, *args: Any, **kwargs: Any) -> Any:
+        """Guard `request`, then send it with `args` and `kwargs`, those of `HTTPAdapter.send`."""
+        kwargs.update(zip(_SEND_ARGUMENTS, args, strict=False))
+        url = as_http(request.url or "")
+        if url is None:
+            return self._sender.send(request, **kwargs)
+        route = {name: kwargs[name] for name in _ROUTE_ARGUMENTS if name in kwargs}
+        page = PageRequest(url, request.headers, {"route": route, "hooks": request.hooks})
+        retry = _retry_of(self._sender)
+        while True:
+            try:
+                with finish(admit(self.robots, _Requests(self._session), page)) as turn:
+                    sender = self._sender
+                    if retry:
+                        sender = _with_retry(sender, _one_attempt(retry, turn))
+                    response = sender.send(request, **kwargs)
+                    turn.answered(response.status_code, response.headers)
+            except _TryAgain as again:
+                retry = again.args[0]
+                retry.sleep(again.args[1])
+                if hasattr(request.body, "seek"):
+                    rewind_body(request)
+            else:
+                response.connection = self  # an `auth` answers a challenge through this
+                return response
+
+    def close(self) -> None:
+        """Close the connections of the adapter that sends."""
+        self._sender.close()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """A copied session is the same crawler, and must keep the same pace."""
+        memo[id(self.robots)] = self.robots
+        twin = memo[id(self)] = copy.copy(self)
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
+
+    def _around(self, session: requests.Session, adapter: BaseAdapter) -> Self:
+        twin = copy.copy(self)
+        twin._session, twin._sender = session, adapter
+        return twin
+
+    def _with_options(self, adapter: BaseAdapter) -> BaseAdapter:
+        """A plain `HTTPAdapter` is made anew with the options. A subclass takes only retries."""
+        if type(adapter) is HTTPAdapter:
+            return HTTPAdapter(**{"max_retries": adapter.max_retries, **self._options})
+        if isinstance(adapter, HTTPAdapter) and "max_retries" in self._options:
+            adapter.max_retries = self.max_retries
+        return adapter
+
+
+class _GuardedAdapters(OrderedDict[str, BaseAdapter]):
+    """A session's adapters. The longest prefix wins, so each that is mounted gets a guard."""
+
+    wrap: Callable[[BaseAdapter], RobotsAdapter]
+
+    def __setitem__(self, prefix: str, adapter: BaseAdapter) -> None:
+        if not isinstance(adapter, RobotsAdapter):
+            adapter = self.wrap(adapter)
+        super().__setitem__(prefix, adapter)
+
+    def copy(self) -> Self:
+        return copy.copy(self)
+
+
+def _unguarded(adapter: BaseAdapter) -> Any:
+    return adapter._sender if isinstance(adapter, RobotsAdapter) else adapter
+
+
+class _TryAgain(BaseException):
+    """Carries a `Retry` and the response to wait for out of urllib3, past any adapter's handlers.
+
+    urllib3 would retry within one call, and might wait for the turn with a connection in hand.
+    """
+
+
+def _retry_of(adapter: BaseAdapter) -> Retry | None:
+    """Return an adapter's retries, if it makes any."""
+    retry = Retry.from_int(getattr(adapter, "max_retries", 0))
+    return None if retry.total == 0 else retry
+
+
+def _one_attempt(retry: Retry, turn: Turn) -> Retry:
+    """Return a stand-in for `retry` that tells `turn` the answer, and raises before a retry."""
+
+    class OneAttempt(type(retry)):  # type: ignore[misc]
+        def increment(self, *args: Any, response: Any = None, **kwargs: Any) -> Self:
+            if response is not None:
+                turn.answered(response.status, response.headers)
+            self.next = retry.increment(*args, **kwargs, response=response)  # type: ignore[misc]
+            return self
+
+        def sleep(self, response: Any = None) -> None:
+            is_busy = response is not None and response.status in BUSY_STATUSES
+            raise _TryAgain(self.next, None if is_busy else response)  # our pause keeps its wish
+
+    attempt = copy.copy(retry)
+    attempt.__class__ = OneAttempt
+    return attempt
+
+
+def _with_retry(adapter: BaseAdapter, retry: Retry) -> Any:
+    """Return the adapter with other retries, for one request. All its other state is shared."""
+    twin: Any = object.__new__(_own_retry_class(cast(Any, type(adapter))))
+    twin.__dict__ = vars(adapter)
+    twin.max_retries = retry
+    return twin
+
+
+@cache
+def _own_retry_class(kind: type) -> type:
+    return type(kind.__name__, (kind,), {"__slots__": ("max_retries",)})
+
+
+def adapt(session: requests.Session, _library: object) -> GuardedClient:
+    return _Requests(session)
+
+
+class _Requests(GuardedClient):
+    def __init__(self, session: requests.Session) -> None:
+        self._session = session
+
+    def install(self, guard: Guard) -> None:
+        RobotsAdapter(guard).mount_on(self._session)
+
+    def is_closed(self) -> bool:
+        return False  # a session that was closed connects again
+
+    def hop(self, transfer: Transfer) -> None:
+        transfer.check_host()
+        request = _prepare(self._session, transfer)
+        try:
+            settings = _settings(self._session, transfer)
+            settings["timeout"] = (transfer.connect_timeout, transfer.timeout)
+            # `Session.send` would read a redirect's body, however long, even without following it.
+            adapter = _unguarded(self._session.get_adapter(transfer.url))
+            if _retry_of(adapter):  # `Policy` says when to try robots.txt again
+                adapter = _with_retry(adapter, Retry(0, read=False))
+            response = adapter.send(request, **settings)
+            for answer_challenge in _auth_hooks(request.hooks):
+                transfer.has_credentials = True
+                response = answer_challenge(response, **settings) or response
+            with closing(response):
+                _read(response, transfer)
+        except (exceptions.Timeout, ReadTimeoutError) as error:
+            raise TimeoutError from error
+        except _SITE_FAULTS as error:
+            if _is_proxy_down(error):
+                raise local_error(transfer.url, error) from error
+            raise ConnectionError from error
+        except OSError as error:  # a bad proxy URL, a missing certificate file, ...
             raise local_error(transfer.url, error) from error
-        raise ConnectionError from error
-    except OSError as error:  # a bad proxy URL, a missing certificate file, ...
-        raise local_error(transfer.url, error) from error
 
 
 def _settings(session: requests.Session, transfer: Transfer) -> dict[str, Any]:
     """Return the page's proxies and certificates, with the session's for what it leaves open."""
     page = transfer.page
-    given = page.options if page and page.client is session else {}
+    given = page.options["route"] if page else {}
     proxies = dict(given.get("proxies") or {})
     settings = session.merge_environment_settings(
         transfer.url, proxies, True, given.get("verify"), given.get("cert")
@@ -69,9 +255,9 @@ def _prepare(session: requests.Session, transfer: Transfer) -> requests.Prepared
         raise ConnectionError from error
     except exceptions.RequestException as error:
         raise local_error(transfer.url, error) from error
-    if transfer.page and not transfer.is_foreign:
+    if transfer.page and not transfer.is_anonymous:
         prepared.hooks["response"] = []
-        if hooks := _auth_hooks(transfer.page.hooks):
+        if hooks := _auth_hooks(transfer.page.options["hooks"]):
             prepared.prepare_auth(hooks[0].__self__)
     headers = cast(MutableMapping[str, str], prepared.headers)
     transfer.copy_page(headers)

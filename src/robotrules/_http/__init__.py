@@ -1,13 +1,19 @@
 """One download within bounds, whichever client makes it."""
 
+from .addresses import ANY_SITE, PrivateAddress, addresses_of, require_public
 from .body import Body, codings_in
-from .faults import SITE_FAULTS, LocalError, causes, describe, lack_of_sockets, local_error
-from .page import STRANGER, PageRequest, Reply, Request, page_of, status_of
-from .transfer import (
-    Transfer,
+from .download import (
+    MayFollow,
+    async_download,
+    body_of,
     choose_user_agent,
-    current_transfer,
+    download,
+    in_thread,
     log_fetch,
     plain_url,
     require_timeout,
+    start_thread,
 )
+from .faults import LocalError, causes, describe, lack_of_sockets, local_error
+from .page import PageRequest
+from .transfer import Transfer, joined_headers

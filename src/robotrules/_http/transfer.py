@@ -1,50 +1,49 @@
-"""One fetch of a robots.txt or a sitemap, as the steps that every client takes. No I/O.
+"""One fetch of a robots.txt, a sitemap or a page, as the steps that every client takes.
 
-For each hop a client requests `url` with the headers that `copy_page` and `set_headers` leave,
-passes the head of the response to `receive`, and feeds `body` if that returns true. If `target`
-is then set, `run` follows or refuses it. `response` or `failure` gives the result.
+For each hop a client checks the host, requests `url` with the headers that `copy_page` and
+`set_headers` leave, passes the head of the response to `receive`, and feeds `body` if that returns
+true. `run` then follows or refuses a redirect. `response` or `failure` gives the result.
 """
 
-import asyncio
 import inspect
-import logging
+import time
 import zlib
-from collections.abc import Callable, Iterable, MutableMapping
-from contextvars import ContextVar
+from collections.abc import AsyncIterable, Callable, Iterable, MutableMapping
 from string import punctuation
 from typing import Any, Final
 from urllib.parse import quote
 
-from .._analysis import after_origin, origin_of
-from .._answers import REDIRECT_STATUSES, Policy, Response, is_file
-from .._matching import Agent
-from .._pace import Visit
+from .._analysis import origin_of
+from .._answers import REDIRECT_STATUSES, Policy, Response, is_file, is_unclear
 from .._util import decode, encode, excerpt
+from .addresses import (
+    PrivateAddress,
+    are_private,
+    host_of,
+    is_private_site,
+    is_public,
+    require_public,
+)
 from .body import Body
 from .cookies import Cookies
 from .faults import LocalError, describe, find_exhaustion, local_error
-from .page import STRANGER, PageRequest
+from .page import PageRequest
 
 _CONDITIONS: Final = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 _LONGEST_VALIDATOR: Final = 1024  # a longer one may earn a 400, which would mean "no file"
-
-logger = logging.getLogger("robotrules")
-
-_current: Final[ContextVar["Transfer | None"]] = ContextVar("robotrules transfer", default=None)
-
-
-def current_transfer() -> "Transfer | None":
-    """Return the fetch of ours that this thread or task is making. Guards do not judge it."""
-    transfer = _current.get()
-    if transfer is None or transfer.is_over:
-        return None
-    return transfer
+_PLAIN_HEADERS: Final = ("accept", "connection", "host", "user-agent")  # any other may hold a key
+_PAGE_POOL_SECONDS: Final = 300.0  # as long as aiohttp lets a page await a connection by default
 
 
 class Transfer:
-    """`copy` is the last good copy, if the site may answer that it still holds.
+    """Takes the fetch's settings.
 
-    `page` is the request that needs this file, which is asked for in the same way.
+    Args:
+        copy: The last good copy, if the site may answer that it still holds.
+        page: The request that needs this file, which is asked for in the same way.
+        named_by: The site that has named `url`, or None if the caller has. Another origin than
+            that site's gets none of the client's credentials.
+        allow_private: Whether a public site may lead to a private address.
     """
 
     def __init__(
@@ -53,8 +52,11 @@ class Transfer:
         user_agent: str,
         policy: Policy,
         timeout: float,
+        *,
         copy: Response | None = None,
         page: PageRequest | None = None,
+        named_by: str | None = None,
+        allow_private: bool = False,
     ) -> None:
         if url.startswith("ftp:"):
             raise ValueError(f"only http and https URLs can be fetched, not '{excerpt(url)}'")
@@ -62,11 +64,10 @@ class Transfer:
         self.connect_timeout = 0.9 * timeout
         """Shorter than `timeout`, so that a client can tell us that its proxy is silent."""
         self.page = page
-        self.visit: Visit | None = None
-        """The turn of a sitemap. A robots.txt takes none."""
-        self.deadline: asyncio.Timeout | None = None
-        self.is_queued = False
-        """Whether an async client is waiting for a connection of its pool."""
+        self.named_by = None if allow_private else named_by
+        """The site that has named this hop's URL, if its address is to be checked."""
+        self.has_credentials = False
+        """Whether a hop has carried anything that another request might not."""
         self.header_lines: list[tuple[str, str]] = []
         self.target: str | None = None
         self.body = Body(policy.read_limit, "")
@@ -76,11 +77,17 @@ class Transfer:
         self._user_agent = user_agent
         self._policy = policy
         self._copy = copy
+        self._allow_private = allow_private
+        self._is_anonymous = named_by is not None and origin_of(named_by) != origin_of(url)
+        self._is_private: dict[str, bool] = {}
+        """For each URL that our own client has connected for, whether it was private."""
         self._urls = [url]
         self._cookies = Cookies()
         self._status: int | None = None
         self._headers: dict[str, str] = {}
         self._error: str | None = None
+        self._deadline = time.monotonic() + timeout
+        self._left_in_pool: float | None = None
 
     @property
     def url(self) -> str:
@@ -89,28 +96,34 @@ class Transfer:
 
     @property
     def is_foreign(self) -> bool:
-        """Whether this hop has left the origin. The client's credentials must not follow it."""
-        return self.page is STRANGER or origin_of(self.url) != origin_of(self._urls[0])
+        """Whether this hop has left the first origin."""
+        return len(self._urls) > 1 and origin_of(self.url) != origin_of(self._urls[0])
 
-    def may_add(self, query: str) -> bool:
-        """Tell whether the client may add its default `query`, which can hold a key."""
-        if self.is_foreign:
-            return False
-        # The page lacks it if another site has redirected there.
-        return self.page is None or query in self.page.url
+    @property
+    def is_anonymous(self) -> bool:
+        """Whether this hop must go without the credentials of the client and of the page."""
+        return self._is_anonymous or self.is_foreign
 
-    async def run(self, hop: Callable[["Transfer"], Any], may_follow: Callable[[str], Any]) -> None:
-        """Make every hop, in this thread or task. Either function may be async."""
-        _current.set(self)
+    async def run(
+        self, hop: Callable[["Transfer"], Any], may_follow: Callable[[str], Any] | None
+    ) -> None:
+        """Make every hop or, with no `may_follow`, only one. Either function may be async."""
         while not self.is_over:
             await _result_of(hop(self))
-            target = self.target
-            if target is None:
+            if may_follow is None:
                 return
-            if not await _result_of(may_follow(target)):
-                self.refuse(target)
+            if self.target is not None:
+                if not await _result_of(may_follow(self.target)):
+                    self._status, self._error = None, _not_followed(self.target)
+                    return
+                self.named_by = None if self._allow_private else self.url
+                self._urls.append(self.target)
+            elif self.has_credentials and not self._is_anonymous and self._is_refused():
+                # It would read as "no file" for every request, although it may be about this one.
+                self._is_anonymous, self._cookies = True, Cookies()
+                del self._urls[1:]
+            else:
                 return
-            self.follow(target)
 
     def end(self) -> None:
         """Mark the transfer as over, and stop a thread that is still reading."""
@@ -118,6 +131,46 @@ class Transfer:
         hang_up = self.hang_up
         if hang_up:
             hang_up()
+
+    def time_left(self) -> float:
+        """Return for how long to wait before asking this again, or 0 at the deadline."""
+        return min(max(0.0, self._deadline - time.monotonic()), self.timeout)
+
+    def enter_pool(self) -> None:
+        """Stop the site's time while the request awaits a connection: the pool is our own."""
+        self.leave_pool()
+        self._left_in_pool = self.time_left()
+        self._deadline = time.monotonic() + (_PAGE_POOL_SECONDS if self.page else self.timeout)
+
+    def leave_pool(self) -> None:
+        if self._left_in_pool is not None:
+            self._deadline, self._left_in_pool = time.monotonic() + self._left_in_pool, None
+
+    def check_host(self) -> None:
+        """Raise `PrivateAddress` if this hop may not go where it would. This may block."""
+        if self.named_by:
+            require_public(self.url, self.named_by)
+
+    def check_addresses(self, addresses: list[str]) -> None:
+        """`check_host` for a client that connects to these very addresses.
+
+        A name server cannot deceive this by giving another answer when it is asked again.
+        """
+        if self.named_by and not all(map(is_public, addresses)):
+            may_lead_there = self._is_private.get(self.named_by)
+            if may_lead_there is None:
+                may_lead_there = is_private_site(self.named_by)
+            if not may_lead_there:
+                raise PrivateAddress(host_of(self.url))
+        self._is_private[self.url] = are_private(addresses)
+
+    def may_add(self, query: str) -> bool:
+        """Tell whether the client may add its default `query`, which can hold a key."""
+        # The page lacks it if another site has redirected there.
+        if self.is_anonymous or (self.page and query not in self.page.url):
+            return False
+        self.has_credentials |= bool(query)
+        return True
 
     def copy_page(self, headers: MutableMapping[str, str]) -> None:
         """Add the page's headers to the client's. Only the page's credentials are sent."""
@@ -132,8 +185,10 @@ class Transfer:
         for name in list(headers):
             # A client's own conditions, or its Range, are meant for pages.
             is_for_pages = name.lower().startswith(("if-", "range"))
-            if is_for_pages or (self.is_foreign and name.lower() != "host"):
+            if is_for_pages or (self.is_anonymous and name.lower() != "host"):
                 headers.pop(name, None)
+            elif not name.lower().startswith(_PLAIN_HEADERS):
+                self.has_credentials = True
         headers.setdefault("Accept", "*/*")
         headers["User-Agent"] = self._user_agent
         headers["Accept-Encoding"] = "gzip"
@@ -154,16 +209,13 @@ class Transfer:
 
         Pass `decoded=True` if the client has already undone the Content-Encoding.
         """
-        self.header_lines = [(decode(name).lower(), decode(value)) for name, value in raw_headers]
-        values: dict[str, list[str]] = {}
-        for name, value in self.header_lines:
-            values.setdefault(name, []).append(value)
-        self._status = status
-        self._headers = {name: ", ".join(parts) for name, parts in values.items()}
+        lines = list(raw_headers)
+        self.header_lines = [(decode(name).lower(), decode(value)) for name, value in lines]
+        self._status, self._headers = status, joined_headers(lines)
         self.target = None
-        if status in REDIRECT_STATUSES and "location" in values:
-            self._cookies.take(self.url, values.get("set-cookie", []))
-            self._find_target(status, values["location"][0])
+        if status in REDIRECT_STATUSES and "location" in self._headers:
+            self._cookies.take(self.url, self._values("set-cookie"))
+            self._find_target(status, self._values("location")[0])
         if not is_file(status):
             return False
         # Clients undo "chunked", and some hand on any other transfer coding as if it were text.
@@ -181,11 +233,15 @@ class Transfer:
                 return
         self.body.finish()
 
-    def follow(self, target: str) -> None:
-        self._urls.append(target)
+    async def async_read(self, chunks: AsyncIterable[bytes]) -> None:
+        async for chunk in chunks:
+            if not self.body.feed(chunk):
+                return
+        self.body.finish()
 
-    def refuse(self, target: str) -> None:
-        self._error = f"the redirect to {excerpt(target)} was not followed"
+    def refuse(self, location: str) -> None:
+        """Note a redirect that the policy does not follow."""
+        self._error = _not_followed(location)
 
     def response(self, now: float) -> Response:
         """Return the result of a fetch that ran to its end."""
@@ -203,7 +259,7 @@ class Transfer:
         """Return the result of a fetch that `error` ended. Raise if the fault is ours."""
         if isinstance(error, LocalError):
             raise error
-        if self.is_queued:
+        if self._left_in_pool is not None and isinstance(error, TimeoutError):
             raise local_error(self.url, TimeoutError("its pool of connections is full")) from error
         exhaustion = find_exhaustion(error)
         if exhaustion:
@@ -217,6 +273,13 @@ class Transfer:
         redirects = tuple(self._urls[1:])
         return Response(status=None, fetched=now, url=self.url, redirects=redirects, error=problem)
 
+    def _is_refused(self) -> bool:
+        """Tell whether the answer is an unclear 4xx."""
+        return (self._status or 0) >= 400 and is_unclear(self.response(0))
+
+    def _values(self, header: str) -> list[str]:
+        return [value for name, value in self.header_lines if name == header]
+
     def _find_target(self, status: int, location: str) -> None:
         # Each client would spell the bytes outside ASCII in a way of its own.
         location = quote(encode(location.strip()), safe=punctuation)
@@ -227,32 +290,17 @@ class Transfer:
             self.refuse(location)
 
 
+def joined_headers(lines: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
+    """Return headers by their names in lower case, with repeats joined by commas."""
+    values: dict[str, list[str]] = {}
+    for name, value in lines:
+        values.setdefault(decode(name).lower(), []).append(decode(value))
+    return {name: ", ".join(parts) for name, parts in values.items()}
+
+
+def _not_followed(target: str) -> str:
+    return f"the redirect to {excerpt(target)} was not followed"
+
+
 async def _result_of(answer: Any) -> Any:
     return await answer if inspect.isawaitable(answer) else answer
-
-
-def plain_url(url: str) -> str:
-    """Return a URL without its password and its fragment."""
-    return origin_of(url) + (after_origin(url.strip()) or "/")
-
-
-def require_timeout(timeout: float) -> None:
-    if not 0 < timeout < 1e6:
-        raise ValueError(f"timeout must be above 0 seconds and finite, not {timeout}")
-
-
-def log_fetch(url: str, response: Response) -> None:
-    story = [f"redirected to {excerpt(target)}" for target in response.redirects]
-    if response.status is not None:
-        story.append(f"status {response.status}")
-    if response.error:
-        story.append(response.error)
-    logger.info("fetched %s: %s", excerpt(url), ", ".join(story))
-
-
-def choose_user_agent(agent: Agent, user_agent: str | None) -> str:
-    if user_agent is None:
-        user_agent = agent if isinstance(agent, str) else "".join(agent[:1])
-    if not (user_agent.strip() and user_agent.isascii() and user_agent.isprintable()):
-        raise ValueError(f"a User-Agent is one line of ASCII, not '{excerpt(user_agent)}'")
-    return user_agent.strip()

@@ -1,154 +1,41 @@
-"""When the next request may go to an origin. Nothing here sleeps.
+"""Applies the rules of the pace as atomic steps, in memory or in a store. Nothing here sleeps."""
 
-A turn is the moment at which a request may set out. The interval is the time that the site
-must see between two requests. A request passes through up to three steps:
-
-    take    before it has a connection: book a turn, and ask again on waking
-    send    once it has a connection: a full pool or a slow connect may have bunched requests
-    sent    once it is written: the next interval counts from here
-
-`Pace` holds the rules, and is given the time. `Turns` applies each as one atomic step,
-in memory or in a store that workers share. A step holds no lock afterwards, so a worker that
-dies costs the others at most the one turn that it had booked.
-
-Stored format 1 is the JSON object of a `Pace`'s fields and "format": 1. Its key is the origin,
-and its times are on the store's clock.
-"""
-
-import json
 import logging
-import math
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from threading import Lock
 from typing import Final, NamedTuple
 
-from .._answers import DAY, retry_after
+from .._answers import DAY, MAX_ORIGINS, asked_pause
 from .._matching import Matcher
 from .._model import VisitTime
 from .._store import SharedStore, transact
+from .._util import BoundedCache
+from .rules import BUSY_STATUSES, Pace, decode_pace, encode_pace
 
 MAX_DELAY: Final = 300.0
-BUSY_STATUSES: Final = (429, 503)
 
-_FORMAT: Final = 1
-_FIRST_BACK_OFF: Final = 2.0
-_BACK_OFF_MEMORY: Final = 600.0  # seconds after a pause in which a further 429 doubles it
 _LONGEST_KEPT: Final = 365 * DAY
-_NEVER: Final = -1e15
 _FIRST_SWEEP: Final = 1024
 
 logger = logging.getLogger("robotrules")
 
 
-class Turn(NamedTuple):
-    """A step's answer: go now if `wait` is 0, else ask again with this after `wait` seconds."""
+class Wait(NamedTuple):
+    """What a step found."""
 
-    wait: float
-    due: float
-    """When the wait ends, on the clock of the `Pace`."""
-    is_backing_off: bool = False
-    """If not, a good answer to this request changes nothing, and need not be observed."""
-
-
-@dataclass
-class Pace:
-    """One origin's past and booked requests. Each step may change it, and returns its answer."""
-
-    written: float
-    """When this last changed. A clock that reads less has been set back."""
-    expires: float = _NEVER
-    """When none of this can delay a request any more."""
-    booked: float = _NEVER
-    """The last turn that was booked."""
-    set_out: float = _NEVER
-    """When a request last used its turn, or was written."""
-    sent: float = _NEVER
-    """When a request was last written."""
-    paused: float = _NEVER
-    """When the last pause ends."""
-    back_off: float = 0.0
-    """The pause that the last 429 earned, or 0 if the site has answered well since."""
-
-    def follow_clock(self, now: float) -> None:
-        """Follow a clock that was set back, or began anew, as if no time had passed."""
-        if now < self.written:
-            step = self.written - now
-            for name in ("expires", "booked", "set_out", "sent", "paused"):
-                setattr(self, name, getattr(self, name) - step)
-
-    def take(self, now: float, interval: float, booked: Turn | None, limit: float) -> Turn:
-        if not interval:
-            return self.send(now, interval, booked)
-        free = max(self.paused, self.set_out + interval)
-        if booked and _has_come(free, now, booked):
-            self.set_out = now
-            self._keep_until(now + interval)
-            return Turn(0.0, max(now, booked.due))
-        # The request before was a little late. After a longer delay the turn is lost.
-        if booked and free - now <= interval / 2:
-            return Turn(free - now, free)
-        due = max(now, free, self.booked + interval)
-        if due - now <= limit:
-            self.booked = due
-            self._keep_until(due + interval)
-            if due == now:
-                self.set_out = now
-        return Turn(due - now, due)
-
-    def give_back(self, now: float, interval: float, turn: Turn) -> Turn:
-        if turn.due == self.booked:  # else a later turn counts from this one
-            self.booked -= interval
-        return Turn(0.0, now)
-
-    def send(self, now: float, interval: float, last: Turn | None) -> Turn:
-        free = self.paused
-        if interval:
-            free = max(free, self.sent + interval)
-        if not _has_come(free, now, last):
-            return Turn(free - now, free)
-        return self.note_sent(now, interval)
-
-    def note_sent(self, now: float, interval: float) -> Turn:
-        if interval:
-            self.set_out = self.sent = now
-            self._keep_until(now + interval)
-        return Turn(0.0, now)
-
-    def pause(self, now: float, seconds: float) -> Turn:
-        if now + seconds > max(now, self.paused):
-            self.paused = now + seconds
-            self._keep_until(self.paused + _BACK_OFF_MEMORY)
-        return Turn(max(0.0, self.paused - now), max(now, self.paused))
-
-    def answered(
-        self, now: float, status: int, asked: float | None, age: float, longest: float
-    ) -> Turn:
-        if asked is not None:
-            return self.pause(now, min(asked, longest))
-        # A request that left before the last pause was over tells nothing new.
-        if now - age < self.paused or status == 503:
-            return self.pause(now, 0.0)
-        if status == 429:
-            self.back_off = min(max(_FIRST_BACK_OFF, 2 * self.back_off), longest)
-        else:
-            self.back_off = 0.0
-        return self.pause(now, self.back_off)
-
-    def _keep_until(self, moment: float) -> None:
-        self.expires = max(self.expires, moment)
+    seconds: float
+    """Until the site's next turn. 0 from `take` means that the turn is the caller's."""
+    gap: float
+    is_past_max_delay: bool = False
+    lease: float | None = None
+    """The lease that `take` gave, for `end`. A site with no gap needs none."""
 
 
-def _has_come(moment: float, now: float, slept: Turn | None) -> bool:
-    """Tell whether `moment` has come. A sleep counts in full even if the clock stood still."""
-    if slept and now >= slept.due - slept.wait:
-        return moment <= max(now, slept.due)
-    return moment <= now
-
-
-_Step = Callable[[Pace, float], Turn]
+_GO: Final = Wait(0.0, 0.0)
+_Step = Callable[[Pace, float], Wait]
 
 
 class Turns:
@@ -168,121 +55,147 @@ class Turns:
         self._store = store if isinstance(store, SharedStore) else None
         self.is_shared = self._store is not None
         self._min_delay = min_delay
-        self._max_delay = max_delay
+        self._max_delay = max(min_delay, max_delay)
         self._wall_clock = clock
-        self.clock = time.monotonic if clock is time.time else clock
-        """Measures spans of time in this process."""
+        self._clock = time.monotonic if clock is time.time else clock
+        self._skipped = 0.0
         self._paces: dict[str, Pace] = {}
         self._sweep_at = _FIRST_SWEEP
+        self._not_before: BoundedCache[float] = BoundedCache(MAX_ORIGINS, 0)
         self._lock = Lock()
 
-    def interval(self, bot: Matcher, later: float = 0.0) -> float:
-        """Return the seconds to keep between requests, now or `later` seconds from now."""
-        asked = asked_interval(bot, self._wall_clock() + min(later, _LONGEST_KEPT))
-        return max(self._min_delay, min(asked, self._max_delay))
+    def clock(self) -> float:
+        """Return a time by which to measure spans in this process."""
+        return self._clock() + self._skipped
 
-    def peek(self, origin: str, interval: float) -> float:
-        """Return the seconds until the next free turn, and book nothing."""
-        return self._apply(origin, lambda pace, now: pace.take(now, interval, None, -1)).wait
+    def skip_to(self, moment: float) -> None:
+        """Put the clock forward, after a test's stand-in for `sleep` has left it standing."""
+        self._skipped += max(0.0, moment - self.clock())
 
-    def take(
-        self, origin: str, interval: float, booked: Turn | None = None, limit: float = math.inf
-    ) -> Turn:
-        """Use the turn that was `booked`, or book the next unless it is over `limit` s away."""
-        return self._apply(origin, lambda pace, now: pace.take(now, interval, booked, limit))
+    def delay(self, bot: Matcher, later: float = 0.0) -> float:
+        """Return the gap that the file and `min_delay` ask for, now or `later` seconds from now."""
+        moment = self._wall_clock() + min(later, _LONGEST_KEPT)
+        return max(self._min_delay, asked_delay(bot, moment))
 
-    def give_back(self, origin: str, interval: float, turn: Turn) -> None:
-        """Free a booked turn that will not be used."""
-        self._apply(origin, lambda pace, now: pace.give_back(now, interval, turn))
+    def known_wait(self, origin: str) -> float:
+        """Return a wait that our own last step has shown, which spares asking the store."""
+        moment = self._not_before.get(origin) if self.is_shared else None
+        if moment is None or moment - self.clock() > self._max_delay:
+            return 0.0
+        return max(0.0, moment - self.clock())
 
-    def send(self, origin: str, interval: float, last: Turn | None = None) -> Turn:
-        """Ask to write a request now. `last` is the answer that the caller last slept for."""
-        return self._apply(origin, lambda pace, now: pace.send(now, interval, last))
+    def peek(self, origin: str, delay: float) -> Wait:
+        """Return the wait for the next turn, and take nothing."""
+        return self._apply(origin, lambda pace, now: self._wait(pace, now, delay))
 
-    def sent(self, origin: str, interval: float) -> None:
-        """Count the next interval from now."""
-        self._apply(origin, lambda pace, now: pace.note_sent(now, interval))
+    def take(self, origin: str, delay: float, *, lease: bool = True, within: float = 0.0) -> Wait:
+        """Take the next turn if it has come, or book it if it comes `within` these seconds.
+
+        Without a `lease`, the gap counts from the turn.
+        """
+        if not (delay or self.is_shared or origin in self._paces):
+            return _GO
+
+        def step(pace: Pace, now: float) -> Wait:
+            wait = self._wait(pace, now, delay)
+            if not wait.gap or wait.seconds > within or wait.is_past_max_delay:
+                return wait
+            pace.start(now + wait.seconds, delay, lease=lease)
+            return wait._replace(lease=pace.lease if lease else None)
+
+        wait = self._apply(origin, step)
+        if wait.gap and not wait.seconds:
+            self._note_wait(origin, wait.gap)
+        return wait
+
+    def end(
+        self,
+        origin: str,
+        delay: float,
+        lease: float | None,
+        status: int | None,
+        headers: Mapping[str, str],
+    ) -> Wait:
+        """Take in an answer's head or, with no `status`, a failure. Return the next wait.
+
+        `headers` needs only "retry-after" and "date", with repeats joined by commas.
+        """
+        asked = None
+        if status in BUSY_STATUSES:
+            header, date = headers.get("retry-after", ""), headers.get("date", "")
+            asked = asked_pause(header, date, self._wall_clock())
+
+        def step(pace: Pace, now: float) -> Wait:
+            pace.end(now, delay, lease, status)
+            if asked:
+                pace.pause(now, asked)
+            return self._wait(pace, now, delay)
+
+        wait = self._apply(origin, step)
+        self._note_wait(origin, wait.seconds)
+        if status in BUSY_STATUSES:
+            logger.info("%s answered %d; its next turn is in %.1f s", origin, status, wait.seconds)
+        return wait
 
     def pause(self, origin: str, seconds: float) -> None:
         """Let no request go for `seconds`. A pause that ends later stands."""
-        self._apply(origin, lambda pace, now: pace.pause(now, seconds))
 
-    def observe(
-        self, origin: str, status: int, retry_after_header: str | None, age: float = 0.0
-    ) -> float:
-        """Take in the answer to a page sent `age` seconds ago. Return the seconds of pause left."""
-        asked = None
-        if status in BUSY_STATUSES and retry_after_header:
-            asked = retry_after({"retry-after": retry_after_header.strip()}, self._wall_clock())
-        most = self._max_delay
-        turn = self._apply(origin, lambda pace, now: pace.answered(now, status, asked, age, most))
-        if turn.wait and status in BUSY_STATUSES:
-            logger.info("%s answered %d, and is paused for %.0f s", origin, status, turn.wait)
-        return turn.wait
+        def step(pace: Pace, now: float) -> Wait:
+            pace.pause(now, seconds)
+            return _GO
+
+        self._apply(origin, step)
 
     def after_fork(self) -> None:
         self._lock = Lock()
 
-    def _apply(self, origin: str, step: _Step) -> Turn:
+    def _wait(self, pace: Pace, now: float, delay: float) -> Wait:
+        seconds, gap = pace.wait(now, delay), pace.gap(delay)
+        # Our own back-off and the caller's own bookings are not what the site has asked for.
+        asked = max(delay, round(pace.paused - now, 6))
+        return Wait(seconds, gap, min(seconds, asked) > self._max_delay)
+
+    def _note_wait(self, origin: str, seconds: float) -> None:
+        if self.is_shared:
+            self._not_before.put(origin, self.clock() + seconds, 0)
+
+    def _apply(self, origin: str, step: _Step) -> Wait:
         if self._store is not None:
-            return transact(self._store, origin, lambda value, now: _step_stored(value, now, step))
+            return transact(self._store, origin, lambda value, now: _run_stored(value, now, step))
         with self._lock:
             now = self.clock()
-            changed, turn = _step(self._paces.get(origin), now, step)
+            changed, wait = _run(self._paces.get(origin), now, step)
             if changed:
                 self._paces[origin] = changed
                 if len(self._paces) >= self._sweep_at:
                     self._sweep(now)
-            return turn
+            return wait
 
     def _sweep(self, now: float) -> None:
         self._paces = {origin: pace for origin, pace in self._paces.items() if now < pace.expires}
         self._sweep_at = max(_FIRST_SWEEP, 2 * len(self._paces))
 
 
-def _step(pace: Pace | None, now: float, step: _Step) -> tuple[Pace | None, Turn]:
-    """Return the pace to keep, or None if `step` has changed nothing, and the step's answer."""
+def _run(pace: Pace | None, now: float, step: _Step) -> tuple[Pace | None, Wait]:
+    """Return the pace to keep, or None if `step` has changed nothing, and the step's result."""
     if pace is None or now >= pace.expires:
-        pace = Pace(now)
-    before = vars(pace).copy()
-    pace.follow_clock(now)
-    turn = step(pace, now)
-    if pace.back_off:
-        turn = turn._replace(is_backing_off=True)
-    if vars(pace) == before:
-        return None, turn
-    pace.written = now
-    return pace, turn
+        pace = Pace()
+    changed = replace(pace)
+    wait = step(changed, now)
+    return None if changed == pace else changed, wait
 
 
-def _step_stored(value: bytes | None, now: float, step: _Step) -> tuple[bytes | None, float, Turn]:
-    changed, turn = _step(_decode(value), now, step)
+def _run_stored(value: bytes | None, now: float, step: _Step) -> tuple[bytes | None, float, Wait]:
+    changed, wait = _run(None if value is None else decode_pace(value), now, step)
     if changed is None:
-        return None, 0.0, turn
-    content = json.dumps({"format": _FORMAT, **vars(changed)}, separators=(",", ":"))
-    return content.encode(), min(max(changed.expires - now, 1.0), _LONGEST_KEPT), turn
+        return None, 0.0, wait
+    return encode_pace(changed), min(max(changed.expires - now, 1.0), _LONGEST_KEPT), wait
 
 
-def _decode(value: bytes | None) -> Pace | None:
-    """Read a stored pace. Going on without one that cannot be read would rush the site."""
-    if value is None:
-        return None
-    try:
-        stored = json.loads(value)
-        if stored["format"] == _FORMAT:
-            return Pace(*(float(stored[field.name]) for field in fields(Pace)))
-    except (ValueError, TypeError, KeyError):
-        pass
-    raise ValueError(
-        "the store holds turns that are damaged or from a later release; upgrade robotrules, "
-        "or pass share_pace=False"
-    )
-
-
-def asked_interval(bot: Matcher, moment: float) -> float:
+def asked_delay(bot: Matcher, moment: float) -> float:
     """Return the seconds between requests that Crawl-delay and Request-rate ask for."""
     rates = [rate for rate in bot.request_rates if not rate.window or _holds(rate.window, moment)]
-    return max([bot.crawl_delay or 0, *(rate.seconds / rate.requests for rate in rates)])
+    return max([bot.crawl_delay or 0.0, *(rate.seconds / rate.requests for rate in rates)])
 
 
 def _holds(window: VisitTime, moment: float) -> bool:

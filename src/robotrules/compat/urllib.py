@@ -1,28 +1,26 @@
 """The interface of `urllib.robotparser` with our verdicts, by one changed import."""
 
 import time
-import zlib
 from collections.abc import Iterable
-from functools import partial
-from http.client import HTTPException, HTTPResponse, IncompleteRead
 from typing import Final
-from urllib.error import HTTPError, URLError
+from urllib.error import URLError
 from urllib.parse import urlsplit
 from urllib.request import Request, urlopen
 from urllib.robotparser import RequestRate
 
-from .._http import Body
+from .._answers import OriginRecord, Policy, Response, is_file, outcome_of, updated_record
+from .._clients import OwnClient
+from .._http import PageRequest, Transfer, choose_user_agent, download, plain_url
 from .._model import Reason
 from .._ruleset import parse
-from .._util import decode
-from ..fetch import Policy
+from .._util import decode, encode
 from ..write import dumps
 from ._urls import can_fetch
 
 __all__ = ["RequestRate", "RobotFileParser"]
 
 _POLICY: Final = Policy(forbidden_blocks=True)  # as in the original
-_CHUNK: Final = 2**16
+_DEFAULT_NAME: Final = "robotrules"
 
 
 class RobotFileParser:
@@ -35,10 +33,6 @@ class RobotFileParser:
     A `useragent` is a crawler's token, or its whole User-Agent header.
     """
 
-    # Defaults on the class, as a parser pickled by 0.1.0 lacks these.
-    _copy_of: str | None = None  # the URL whose file is held
-    _is_unreachable = False
-
     def __init__(
         self, url: str | Request = "", *, user_agent: str | None = None, timeout: float = 30
     ) -> None:
@@ -47,16 +41,16 @@ class RobotFileParser:
         self.last_checked: float = 0
         self.sitemaps: list[str] = []
         self.set_url(url)
-        self._headers: dict[str, str] = {}
-        if user_agent:
-            self._headers["User-Agent"] = user_agent
+        self._user_agent = user_agent
         self._timeout = timeout
         self._text = ""
         self._rules = parse("")
+        self._is_unreachable = False
 
     def set_url(self, url: str | Request) -> None:
         """Have `read` fetch `url`."""
         self.url = url
+        self._record: OriginRecord | None = None  # holds the last good copy of this URL's file
         self.host, self.path = urlsplit(self._address)[1:3]
 
     def mtime(self) -> float:
@@ -72,38 +66,35 @@ class RobotFileParser:
 
         While the file is unreachable the last good copy applies, or else nothing is allowed.
         """
-        try:
-            status, headers, body = self._download()
-        except (OSError, HTTPException):
-            self._fall_back()
-            raise
-        reason = None
-        if status != 200:  # which spares parsing the file twice
-            reason = _POLICY.evaluate(status, headers, body, time.time()).reason
-        if reason is None:
-            self._replace(decode(body))
-            self._copy_of = self._address
+        response = self._download()
+        self._record = updated_record(_POLICY, self._record, response, start=self._address)
+        outcome = outcome_of(_POLICY, self._record)
+        self._load(decode(outcome.body) if outcome.reason is None else "")
+        status = response.status or 0
+        has_no_file = outcome.reason is Reason.NO_FILE
+        # As in the original, redirects with no end allow nothing.
+        self._is_unreachable = outcome.reason is Reason.UNREACHABLE or (
+            has_no_file and status // 100 == 3
+        )
+        self.allow_all = has_no_file and status >= 400
+        self.disallow_all = outcome.reason is Reason.FORBIDDEN or (
+            self._is_unreachable and status > 0
+        )
+        if is_file(status):
             self.modified()
-            return
-        # urllib gives a 3xx for a redirect that it would not follow, and then allows nothing.
-        if reason is Reason.UNREACHABLE or status < 400:
-            self._fall_back()
-            if self._is_unreachable:
-                self.disallow_all = True
-            return
-        self._replace("")
-        self.allow_all = reason is Reason.NO_FILE
-        self.disallow_all = reason is Reason.FORBIDDEN
+        if response.status is None:
+            raise URLError(response.error or "")
 
     def parse(self, lines: Iterable[str]) -> None:
         """Add `lines` of a robots.txt to what is known. One `str` counts as all its lines."""
         if isinstance(lines, str):
             lines = [lines]
-        if self._is_unreachable:
-            self._replace("")
         self._load(self._text + "".join(line.rstrip("\r\n") + "\n" for line in lines))
-        self._copy_of = self._address
+        if self._is_unreachable:
+            self._is_unreachable = self.disallow_all = False
         self.modified()
+        copy = Response(status=200, fetched=self.last_checked, body=encode(self._text))
+        self._record = updated_record(_POLICY, None, copy)
 
     def can_fetch(self, useragent: str, url: str) -> bool:
         """Tell whether `useragent` may fetch `url`."""
@@ -142,19 +133,6 @@ class RobotFileParser:
             return self.url.full_url
         return self.url
 
-    def _fall_back(self) -> None:
-        """Keep the last good copy, or bar the site. An earlier 404 is no copy."""
-        if self._copy_of != self._address:
-            self._replace("")
-            self._is_unreachable = True
-
-    def _replace(self, text: str) -> None:
-        self.allow_all = False
-        self.disallow_all = False
-        self._is_unreachable = False
-        self._copy_of = None
-        self._load(text)
-
     def _load(self, text: str) -> None:
         self._rules = parse(text)
         self.sitemaps = list(self._rules.sitemaps)
@@ -162,34 +140,14 @@ class RobotFileParser:
             text += "\n"  # `parse` may add lines
         self._text = text
 
-    def _download(self) -> tuple[int, dict[str, str], bytes]:
-        """Return the status, the headers and the body."""
-        request = self.url
-        if not isinstance(request, Request):
-            request = Request(request)
-        for name, value in self._headers.items():
-            request.add_header(name, value)
-        deadline = time.monotonic() + self._timeout
-        try:
-            with urlopen(request, timeout=self._timeout) as response:
-                status = response.status or 200  # the response for a "file:" URL has none
-                return status, dict(response.headers), self._read_body(response, deadline)
-        except HTTPError as error:
-            error.close()
-            return error.code, {}, b""
-        except zlib.error as error:
-            raise URLError(f"cannot decode robots.txt: {error}") from error
-
-    def _read_body(self, response: HTTPResponse, deadline: float) -> bytes:
-        # Some servers compress the file although urllib does not ask them to.
-        body = Body(_POLICY.read_limit, response.headers.get("Content-Encoding", ""))
-        for chunk in iter(partial(response.read1, _CHUNK), b""):
-            if not body.feed(chunk):
-                return body.data
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"no whole robots.txt within {self._timeout:g} s")
-        missing = getattr(response, "length", None)
-        if missing:
-            raise IncompleteRead(b"", missing)
-        body.finish()
-        return body.data
+    def _download(self) -> Response:
+        request = self.url if isinstance(self.url, Request) else Request(self.url)
+        if request.type not in ("http", "https"):
+            with urlopen(request, timeout=self._timeout) as file:
+                return Response(status=200, fetched=time.time(), body=file.read(_POLICY.read_limit))
+        url = plain_url(request.full_url)
+        page = PageRequest(url, dict(request.header_items()))
+        name = self._user_agent or page.lasting_headers().get("User-Agent")
+        user_agent = choose_user_agent(_DEFAULT_NAME, name)
+        transfer = Transfer(url, user_agent, _POLICY, self._timeout, page=page)
+        return download(transfer, OwnClient().hop, lambda _: True, time.time)

@@ -1,22 +1,22 @@
 """The client for asyncio."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Final, Self
+from typing import Final, Self
 
 from .._analysis import origin_of
 from .._answers import Known, Outcome, Response
-from .._clients import AsyncHop, BlockingHop, async_hop, own_hop, start_thread
-from .._clients.httpx import AsyncWatch
-from .._http import SITE_FAULTS, LocalError, PageRequest, Reply, Request, Transfer, page_of
+from .._clients import Client, GuardedClient
+from .._http import LocalError, MayFollow, Transfer, async_download, in_thread
 from .._io import OnError, SitemapEntry
 from .._matching import ROBOTS_TXT
 from .._model import Decision
-from .._pace import AsyncPacing
-from ._steps import Steps, log_passed_over
+from .._pace import AsyncQueues
+from ._sitemaps import SitemapSteps
+from ._steps import ClientResponse, Route
 
 # Fetches beyond these wait before their deadline starts. The first limit stays well below the
 # usual 1,024 file descriptors; the second is the default pool size of httpx and of aiohttp.
@@ -28,18 +28,20 @@ _CLIENT_FETCHES: Final = 100
 class _LoopState:
     """All that belongs to one event loop."""
 
-    pacing: AsyncPacing
-    slots: asyncio.Semaphore
-    turnstile: asyncio.Lock = field(default_factory=asyncio.Lock)
-    flights: dict[str, asyncio.Task[Known]] = field(default_factory=dict)
+    queues: AsyncQueues
+    own_slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_OWN_FETCHES))
+    slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_CLIENT_FETCHES))
+    starting: asyncio.Lock = field(default_factory=asyncio.Lock)
+    fetches: dict[str, asyncio.Task[Known]] = field(default_factory=dict)
 
 
-class AsyncRobots(Steps):
+class AsyncRobots(SitemapSteps):
     """`Robots` for asyncio: the same methods, to be awaited, with the same errors.
 
     The tasks of one event loop may share an instance. A store is called from other threads.
     """
 
+    _is_async = True
     _loop_state: _LoopState | None
 
     async def can_fetch(self, url: str) -> bool:
@@ -58,29 +60,21 @@ class AsyncRobots(Steps):
         """Return the sitemaps that the origin of `url` names."""
         return (await self.outcome(url)).rules.sitemaps
 
-    async def sitemap_urls(
+    def sitemap_urls(
         self, url: str, *, on_error: OnError | None = None
     ) -> AsyncIterator[SitemapEntry]:
         """Yield the pages that the agent may fetch, from the sitemaps of the origin of `url`.
 
         Use it with `async for`. It fetches, and calls `on_error`, as `Robots.sitemap_urls` does.
         """
-        errors: list[OSError | ValueError] = []  # sitemaps are read in another thread
-        walk = await self._walk(url, errors.append)
-        for sitemap in walk:
-            entries = await self._read_sitemap(walk, sitemap, url)
-            while errors:
-                (on_error or log_passed_over)(errors.pop(0))
-            for entry in entries:
-                if await self._allows_entry(entry.url, url):
-                    yield entry
+        return self._sitemap_urls(url, on_error)
 
     async def outcome(self, url: str) -> Outcome:
         """Return the rules of the origin of `url`, and how their fetch went."""
         return (await self._known(url)).outcome
 
     async def wait(self, url: str) -> None:
-        """Sleep until the site's delay, `min_delay` and any pause permit a request to `url`.
+        """Sleep until it is the turn of a request to `url`. Raise `Blocked` if `url` is barred.
 
         Tasks take their turns in order, and one that is cancelled gives up its place.
         """
@@ -94,25 +88,10 @@ class AsyncRobots(Steps):
         """Give the origin of `url` no turn for `seconds`. A pause that ends later stands."""
         await self._pause(url, seconds)
 
-    def guard(self, request: Request) -> Coroutine[Any, Any, None]:
-        """Raise `Blocked` if `request` is barred, else wait for its turn. Await the result.
+    async def observe(self, response: ClientResponse) -> None:
+        """Count the gap from `response`, and back off if it is a 429 or a 503.
 
-        This is a request hook: `httpx.AsyncClient(event_hooks={"request": [robots.guard]})`.
-        Use `hooks` to back off as well.
-        """
-        page = page_of(request)
-        # A blocking httpx client would never await us, and send the request unchecked.
-        # Without its stream, which `_guard` puts back, it raises an error instead.
-        stream = vars(request).get("stream")
-        if stream is not None:
-            vars(request)["stream"] = None
-        return self._guard(request, page, stream)
-
-    async def observe(self, response: Reply) -> None:
-        """Pause the origin of `response` if that is a 429, or a 503 with Retry-After.
-
-        It takes a response of httpx, requests or aiohttp. Pass the good ones too: they end the
-        doubling of the pause.
+        It takes each response of httpx, requests or aiohttp that was fetched without a guard.
         """
         await self._observe(response)
 
@@ -120,9 +99,9 @@ class AsyncRobots(Steps):
         """Drop the robots.txt that covers `url`, from the store too. Booked turns are kept."""
         origin = origin_of(url)
         state = self._state()
-        if origin in state.flights:
-            await asyncio.wait([state.flights[origin]])
-        await state.pacing.run(self._memory.forget, origin)
+        if origin in state.fetches:
+            await asyncio.wait([state.fetches[origin]])
+        await state.queues.run(self._memory.forget, origin)
 
     async def read(self, url: str) -> Outcome:
         """Fetch `url` itself as a robots.txt, such as a draft that is not at the site's root.
@@ -137,18 +116,18 @@ class AsyncRobots(Steps):
         Fetches under way are ended, and the tasks that wait for them get `RuntimeError`.
         """
         state = self._state()
-        while state.flights:
-            flights = list(state.flights.values())
-            for flight in flights:
-                flight.cancel()
-            await asyncio.wait(flights)
+        while state.fetches:
+            fetches = list(state.fetches.values())
+            for fetch in fetches:
+                fetch.cancel()
+            await asyncio.wait(fetches)
         self._loop_state = None
 
         def close() -> None:
-            state.pacing.threads.shutdown()  # lets a write to the store finish
+            state.queues.threads.shutdown()  # lets a write to the store finish
             self._memory.close()
 
-        await asyncio.wrap_future(start_thread(close))
+        await in_thread(close)
 
     async def __aenter__(self) -> Self:
         return self
@@ -156,91 +135,66 @@ class AsyncRobots(Steps):
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
 
-    def _set_up(self) -> None:
-        if self._client is None:
-            self._hop: AsyncHop = partial(_hop_in_thread, own_hop())
-            self._max_fetches = _OWN_FETCHES
-        else:
-            self._hop = async_hop(self._client)
-            self._max_fetches = _CLIENT_FETCHES
-
     def _reset(self) -> None:
         super()._reset()
         self._loop_state = None
 
     def _state(self) -> _LoopState:
         state = self._loop_state
-        if state is None or state.pacing.loop is not asyncio.get_running_loop():
-            pacing = AsyncPacing(self._turns, self._max_wait, self._sleep or asyncio.sleep)
-            state = self._loop_state = _LoopState(pacing, asyncio.Semaphore(self._max_fetches))
+        if state is None or state.queues.loop is not asyncio.get_running_loop():
+            queues = AsyncQueues(self._turns, self._max_wait, self._sleep)
+            state = self._loop_state = _LoopState(queues)
         return state
 
-    def _pacing(self) -> AsyncPacing:
-        return self._state().pacing
+    def _queues(self) -> AsyncQueues:
+        return self._state().queues
 
-    async def _guard(self, request: Request, page: PageRequest, stream: object) -> None:
-        if stream is not None:
-            vars(request)["stream"] = stream
-        await self._guard_request(request, page, AsyncWatch)
-
-    async def _known(self, url: str, page: PageRequest | None = None) -> Known:
-        known = self._memory.fresh(url)
-        if known:
-            return known
-        origin = origin_of(url)
-        if origin in self._state().flights:
+    async def _refresh(self, origin: str, route: Route) -> Known:
+        if origin in self._state().fetches:
             # Another task's fetch fails if that task closes its session. Ours may still work.
             with suppress(LocalError):
-                return await self._join_flight(origin, page)
-        return await self._join_flight(origin, page)
+                return await self._join_fetch(origin, route)
+        return await self._join_fetch(origin, route)
 
-    async def _join_flight(self, origin: str, page: PageRequest | None) -> Known:
-        flights = self._state().flights
-        flight = flights.get(origin)
-        if flight is None or flight.done():
-            flight = flights[origin] = asyncio.create_task(self._refresh(origin, page))
-            flight.add_done_callback(partial(_land, flights, origin))
+    async def _join_fetch(self, origin: str, route: Route) -> Known:
+        fetches = self._state().fetches
+        fetch = fetches.get(origin)
+        if fetch is None or fetch.done():
+            fetch = fetches[origin] = asyncio.create_task(self._recall_or_fetch(origin, route))
+            fetch.add_done_callback(partial(_remove_fetch, fetches, origin))
         # The fetch is a task of its own: cancelling it or a waiter does not cancel the other.
-        await asyncio.wait([flight])
-        if flight.cancelled():
+        await asyncio.wait([fetch])
+        if fetch.cancelled():
             raise RuntimeError(f"AsyncRobots was closed while it fetched {origin}{ROBOTS_TXT}")
-        return flight.result()
+        return fetch.result()
 
-    async def _refresh(self, origin: str, page: PageRequest | None) -> Known:
+    async def _recall_or_fetch(self, origin: str, route: Route) -> Known:
         state = self._state()
-        found = await state.pacing.run(self._recall, origin)
+        found = await state.queues.run(self._recall, origin)
         if isinstance(found, Known):
             return found
-        async with state.slots:
-            response = await self._fetch(origin + ROBOTS_TXT, found, page)
-            return await state.pacing.run(self._memory.learn, origin, found, response)
+        async with state.slots if isinstance(route.client, GuardedClient) else state.own_slots:
+            # One fetch starts per turn of the loop. Hundreds that started at once would spend
+            # their deadlines waiting for the processor, and be taken for unreachable.
+            async with state.starting:
+                await asyncio.sleep(0)
+            response = await self._fetch(origin + ROBOTS_TXT, found, route)
+            return await state.queues.run(self._memory.learn, origin, found, response)
 
-    async def _download(self, transfer: Transfer, client: object, *, follow: bool) -> Response:
-        hop = self._hop if client is self._client else async_hop(client)
-        may_follow = self._allow_redirect or (lambda _: True)
-        # One fetch starts per turn of the loop. Hundreds that started at once would spend
-        # their deadlines waiting for the processor, and be taken for unreachable.
-        async with self._state().turnstile:
-            await asyncio.sleep(0)
-        try:
-            async with asyncio.timeout(self._timeout) as transfer.deadline:
-                await transfer.run(hop, lambda url: follow and may_follow(url))
-            return transfer.response(self._clock())
-        except SITE_FAULTS as error:
-            return transfer.failure(error, self._clock())
-        finally:
-            transfer.end()
+    async def _download(self, transfer: Transfer, client: Client, follow: MayFollow) -> Response:
+        return await async_download(transfer, client.hop, follow, self._clock)
+
+    async def _look_up(self, work: Callable[[], None]) -> None:
+        await in_thread(work)
+
+    def _may_follow(self, target: str) -> bool | Awaitable[bool]:
+        return self._allow_redirect is None or self._allow_redirect(target)
 
 
-async def _hop_in_thread(hop: BlockingHop, transfer: Transfer) -> None:
-    """asyncio looks up names in a small pool of threads, where a few slow ones stall the rest."""
-    await asyncio.wrap_future(start_thread(partial(hop, transfer)))
-
-
-def _land(
-    flights: dict[str, asyncio.Task[Known]], origin: str, flight: asyncio.Task[Known]
+def _remove_fetch(
+    fetches: dict[str, asyncio.Task[Known]], origin: str, fetch: asyncio.Task[Known]
 ) -> None:
-    if flights.get(origin) is flight:
-        del flights[origin]
-    if not flight.cancelled():
-        flight.exception()  # its waiters may be gone, and asyncio would complain
+    if fetches.get(origin) is fetch:
+        del fetches[origin]
+    if not fetch.cancelled():
+        fetch.exception()  # its waiters may be gone, and asyncio would complain

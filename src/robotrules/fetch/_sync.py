@@ -1,8 +1,7 @@
 """The client for threads."""
 
 import inspect
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from threading import Lock
 from typing import Final, Self
@@ -10,20 +9,20 @@ from weakref import WeakValueDictionary
 
 from .._analysis import origin_of
 from .._answers import Known, Outcome, Response, is_current
-from .._clients import blocking_hop, download, own_hop
-from .._clients.httpx import Watch, refuse_async_caller
-from .._http import PageRequest, Reply, Request, Transfer, page_of
+from .._clients import Client
+from .._http import MayFollow, Transfer, download
 from .._io import OnError, SitemapEntry
 from .._matching import ROBOTS_TXT
 from .._model import Decision
-from .._pace import Pacing, finish
-from ._steps import Steps, log_passed_over
+from .._pace import Queues, finish
+from ._sitemaps import SitemapSteps
+from ._steps import ClientResponse, Route
 
 _NO_ASYNC_HOOK: Final = "Robots takes no async hook; use AsyncRobots"
 
 
 @dataclass
-class _Flight:
+class _SharedFetch:
     """The fetch that threads share. It lives for as long as any of them wants the origin."""
 
     lock: Lock = field(default_factory=Lock)
@@ -31,13 +30,15 @@ class _Flight:
     """The last fetch's result, which a full cache may have dropped already."""
 
 
-class Robots(Steps):
+class Robots(SitemapSteps):
     """Tells a crawler what it may fetch, and when. It fetches and caches each robots.txt.
 
     Each method takes an absolute http or https URL, and raises `ValueError` for any other.
     A fault on your side, such as a bad proxy setting, raises `OSError` and is not remembered.
     Threads may share one instance.
     """
+
+    _is_async = False
 
     def can_fetch(self, url: str) -> bool:
         """Tell whether the agent may fetch `url`."""
@@ -60,22 +61,21 @@ class Robots(Steps):
     def sitemap_urls(self, url: str, *, on_error: OnError | None = None) -> Iterator[SitemapEntry]:
         """Yield the pages that the agent may fetch, from the sitemaps of the origin of `url`.
 
+        If its robots.txt names no sitemap, /sitemap.xml is tried.
         A sitemap is fetched when its pages are wanted, in its turn, if its own origin allows it.
         One that is barred or cannot be read is passed over. Its error goes to `on_error`, or else
         to the log. If the robots.txt of `url` cannot be fetched, `Unreachable` is raised.
         """
-        walk = finish(self._walk(url, on_error or log_passed_over))
-        for sitemap in walk:
-            for entry in finish(self._read_sitemap(walk, sitemap, url)):
-                if finish(self._allows_entry(entry.url, url)):
-                    yield entry
+        entries = self._sitemap_urls(url, on_error)
+        while entry := finish(anext(entries, None)):
+            yield entry
 
     def outcome(self, url: str) -> Outcome:
         """Return the rules of the origin of `url`, and how their fetch went."""
         return finish(self._known(url)).outcome
 
     def wait(self, url: str) -> None:
-        """Sleep until the site's delay, `min_delay` and any pause permit a request to `url`."""
+        """Sleep until it is the turn of a request to `url`. Raise `Blocked` if `url` is barred."""
         finish(self._wait(url))
 
     def reserve(self, url: str) -> float:
@@ -86,30 +86,19 @@ class Robots(Steps):
         """Give the origin of `url` no turn for `seconds`. A pause that ends later stands."""
         finish(self._pause(url, seconds))
 
-    def guard(self, request: Request) -> None:
-        """Raise `Blocked` if `request` is barred, else wait for its turn.
+    def observe(self, response: ClientResponse) -> None:
+        """Count the gap from `response`, and back off if it is a 429 or a 503.
 
-        This is a request hook: `httpx.Client(event_hooks={"request": [robots.guard]})`.
-        Use `hooks` to back off as well.
+        It takes each response of httpx, requests or aiohttp that was fetched without a guard.
         """
-        refuse_async_caller()
-        finish(self._guard_request(request, page_of(request), Watch))
-
-    def observe(self, response: Reply) -> None:
-        """Pause the origin of `response` if that is a 429, or a 503 with Retry-After.
-
-        It takes a response of httpx, requests or aiohttp. Pass the good ones too: they end the
-        doubling of the pause.
-        """
-        refuse_async_caller()
         finish(self._observe(response))
 
     def forget(self, url: str) -> None:
         """Drop the robots.txt that covers `url`, from the store too. Booked turns are kept."""
         origin = origin_of(url)
-        flight = self._flight(origin)
-        with flight.lock:
-            flight.known = None
+        fetch = self._shared_fetch(origin)
+        with fetch.lock:
+            fetch.known = None
             self._memory.forget(origin)
 
     def read(self, url: str) -> Outcome:
@@ -129,49 +118,44 @@ class Robots(Steps):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _set_up(self) -> None:
+    def _check_hooks(self) -> None:
         if any(map(inspect.iscoroutinefunction, [self._allow_redirect, self._sleep])):
             raise TypeError(_NO_ASYNC_HOOK)
-        self._hop = own_hop() if self._client is None else blocking_hop(self._client)
 
     def _reset(self) -> None:
         super()._reset()
-        self._flights: WeakValueDictionary[str, _Flight] = WeakValueDictionary()
+        self._fetches: WeakValueDictionary[str, _SharedFetch] = WeakValueDictionary()
         self._lock = Lock()
-        self._queues = Pacing(self._turns, self._max_wait, self._sleep or time.sleep)
+        self._thread_queues = Queues(self._turns, self._max_wait, self._sleep)
 
-    def _pacing(self) -> Pacing:
-        return self._queues
+    def _queues(self) -> Queues:
+        return self._thread_queues
 
-    def _flight(self, origin: str) -> _Flight:
+    def _shared_fetch(self, origin: str) -> _SharedFetch:
         with self._lock:
-            return self._flights.setdefault(origin, _Flight())
+            return self._fetches.setdefault(origin, _SharedFetch())
 
-    async def _known(self, url: str, page: PageRequest | None = None) -> Known:
-        known = self._memory.fresh(url)
-        if known:
-            return known
-        origin = origin_of(url)
+    async def _refresh(self, origin: str, route: Route) -> Known:
         # If the thread that fetches is interrupted, the next in the queue fetches instead.
-        flight = self._flight(origin)
-        with flight.lock:
-            if flight.known and is_current(flight.known.record, self._clock()):
-                return flight.known
+        fetch = self._shared_fetch(origin)
+        with fetch.lock:
+            if fetch.known and is_current(fetch.known.record, self._clock()):
+                return fetch.known
             found = self._memory.fresh(origin) or self._recall(origin)
             if not isinstance(found, Known):
-                response = await self._fetch(origin + ROBOTS_TXT, found, page)
+                response = await self._fetch(origin + ROBOTS_TXT, found, route)
                 found = self._memory.learn(origin, found, response)
-            flight.known = found
+            fetch.known = found
             return found
 
-    async def _download(self, transfer: Transfer, client: object, *, follow: bool) -> Response:
-        hop = self._hop if client is self._client else blocking_hop(client)
-        return download(transfer, hop, lambda url: follow and self._may_follow(url), self._clock)
+    async def _download(self, transfer: Transfer, client: Client, follow: MayFollow) -> Response:
+        return download(transfer, client.hop, follow, self._clock)
+
+    async def _look_up(self, work: Callable[[], None]) -> None:
+        work()
 
     def _may_follow(self, target: str) -> bool:
-        if self._allow_redirect is None:
-            return True
-        answer = self._allow_redirect(target)
-        if inspect.isawaitable(answer):  # it would count as true
+        answer = self._allow_redirect is None or self._allow_redirect(target)
+        if inspect.isawaitable(answer):
             raise TypeError(_NO_ASYNC_HOOK)
         return answer

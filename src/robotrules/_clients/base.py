@@ -1,0 +1,71 @@
+"""What `Robots` needs of a client, and what a client's guard needs of `Robots`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable
+from typing import Any, ClassVar, Final
+
+from .._http import PageRequest, Transfer
+from .._pace import Turn
+
+# The handshake of a WebSocket is an HTTP request like any other.
+_HTTP_SCHEMES: Final = {"http": "http", "https": "https", "ws": "http", "wss": "https"}
+
+
+class Client(ABC):
+    @abstractmethod
+    def hop(self, transfer: Transfer) -> Any:
+        """Make one request of a transfer. An async client returns something to await.
+
+        It raises `TimeoutError`, `ConnectionError` or `zlib.error` for a fault of the site's, and
+        `LocalError` for one of ours. What the caller's own hooks raise passes through.
+        """
+
+
+class GuardedClient(Client):
+    """A client of the caller's, which can also be guarded."""
+
+    @abstractmethod
+    def install(self, guard: "Guard") -> None:
+        """Have each request ask `guard`, in place of any earlier one."""
+
+    @abstractmethod
+    def is_closed(self) -> bool: ...
+
+
+class Guard(ABC):
+    """The base of `Robots` and `AsyncRobots`. The functions below keep its names from users."""
+
+    _is_async: ClassVar[bool]
+    _user_agent: str
+
+    @abstractmethod
+    async def _admit(self, client: Client, page: PageRequest) -> Turn: ...
+
+
+def admit(guard: Guard, client: Client, page: PageRequest) -> Awaitable[Turn]:
+    """Raise if `page` may not go, or else wait for its turn. `client` fetches robots.txt."""
+    return guard._admit(client, page)
+
+
+def user_agent_of(guard: Guard) -> str:
+    return guard._user_agent
+
+
+def is_guard(robots: object, *, is_async: bool) -> bool:
+    return isinstance(robots, Guard) and robots._is_async == is_async
+
+
+def as_http(url: str) -> str | None:
+    """Return the URL that robots.txt is asked about, or None for a scheme such as file:."""
+    scheme, _, rest = url.partition(":")
+    http = _HTTP_SCHEMES.get(scheme.lower())
+    return f"{http}:{rest}" if http else None
+
+
+def require_private_name(client: object, name: str) -> None:
+    """Refuse a release of a library that lacks the one private name that we use of it."""
+    if not hasattr(client, name):
+        raise RuntimeError(
+            f"robotrules cannot guard this {type(client).__name__}, which has no {name}; "
+            "upgrade robotrules, or install an earlier release of the client"
+        )
