@@ -292,7 +292,7 @@ class _SitemapParser:
         declaration = f"xmlns:{prefix}".removesuffix(":")
         for attributes in reversed(self._attributes):
             if declaration in attributes:
-                return attributes[declaration]
+                return attributes[declaration][:200]  # it is compared for each element
         return prefix
 
 
