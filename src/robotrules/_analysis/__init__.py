@@ -1,4 +1,4 @@
-"""What the tools share. `view` is their one door to the insides of the core."""
+"""What the tools share: the crawler table, proofs about all URLs, and AI-use records."""
 
 from .body import Fault, diagnose, is_html
 from .crawlers import (
@@ -15,6 +15,7 @@ from .crawlers import (
     token_resembling,
     tokens_meant_by,
 )
+from .directives import as_list, check_agent, check_rule, check_sitemap, format_line
 from .document import Document, Place, unified_diff, with_value
 from .origins import (
     DEFAULT_PORTS,
@@ -51,4 +52,3 @@ from .signals import (
 )
 from .site import Site, fallback_note, group_names, usual_names
 from .terms import Preferences
-from .view import memory_bound, source_lines

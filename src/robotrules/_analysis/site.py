@@ -36,7 +36,6 @@ class Site:
     Args:
         source: The site's file, or the outcome of fetching it.
         agent: A token, a User-Agent header, or a tuple of tokens.
-        fallback: If false, the `*` group does not stand in for a missing one.
 
     Attributes:
         rules: The file, or the rules that stand in for one.
@@ -46,7 +45,7 @@ class Site:
 
     __slots__ = ("_matcher", "_status", "_terms", "agent", "group", "response", "rules")
 
-    def __init__(self, source: RuleSet | Fetched, agent: Agent, *, fallback: bool = True) -> None:
+    def __init__(self, source: RuleSet | Fetched, agent: Agent) -> None:
         self.agent = agent
         self.response: Fetched | None = None
         self._status: Fetched | None = None
@@ -61,11 +60,7 @@ class Site:
         self._terms: Terms | None = None
 
         names = group_names(agent, source.dialect)
-        if self._status:
-            names = (ANY,)
-        elif not fallback and names[-1:] == (ANY,):
-            names = names[:-1]
-        self.group = _first_with_a_group(source, names)
+        self.group = _first_with_a_group(source, (ANY,) if self._status else names)
 
     @property
     def matcher(self) -> Matcher:
