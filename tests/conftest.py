@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
+from ipaddress import ip_address
 from itertools import count
 from pathlib import Path
 
@@ -44,6 +45,19 @@ def serve():
     """Start loopback servers: serve({"/robots.txt": reply})."""
     with ExitStack() as stack:
         yield lambda routes: stack.enter_context(Site(routes))
+
+
+@pytest.fixture
+def public_site(monkeypatch):
+    """Start servers on 127.0.0.2, which counts as a public address in this process."""
+    if sys.platform != "linux":
+        pytest.skip("needs a second loopback address")
+    monkeypatch.setattr(
+        "robotrules._http.addresses.ip_address",
+        lambda text: ip_address("1.0.0.2" if text == "127.0.0.2" else text),
+    )
+    with ExitStack() as stack:
+        yield lambda routes: stack.enter_context(Site(routes, host="127.0.0.2"))
 
 
 @pytest.fixture

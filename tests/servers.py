@@ -1,5 +1,6 @@
 """Real HTTP servers on loopback."""
 
+import select
 import socket
 import struct
 import sys
@@ -68,6 +69,17 @@ def kept_alive(route):
     return send
 
 
+def tunnel(handler):
+    """A proxy's route for CONNECT. It leads to the asked port on 127.0.0.1."""
+    with socket.create_connection(("127.0.0.1", int(handler.path.rpartition(":")[2]))) as site:
+        handler.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        other = {site: handler.connection, handler.connection: site}
+        while ready := select.select(list(other), [], [], 30)[0]:
+            if not (data := ready[0].recv(2**16)):
+                return
+            other[ready[0]].sendall(data)
+
+
 class Held:
     """A route that answers only once it is released."""
 
@@ -117,6 +129,8 @@ class Handler(BaseHTTPRequestHandler):
         with suppress(OSError):
             (reply(200, route) if isinstance(route, bytes) else route)(self)
 
+    do_CONNECT = do_GET
+
     def log_message(self, *_):
         pass
 
@@ -125,15 +139,15 @@ class Site(ThreadingHTTPServer):
     request_queue_size = 128
     timeout = 0.1
 
-    def __init__(self, routes, tls=None):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, routes, tls=None, host="127.0.0.1"):
+        super().__init__((host, 0), Handler)
         self.routes, self.requests, self.times = routes, [], []
         self.log = []
         self.has_stamps = sys.platform == "linux" and not tls
         if self.has_stamps:
             self.socket.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMP, 1)
         self.stopped, self.hung_up = Event(), Event()
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"http://{host}:{self.server_port}"
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
             self.url = self.url.replace("http", "https")

@@ -1,15 +1,13 @@
 import gzip
 import inspect
-import pickle
 import urllib.robotparser
-from http.client import IncompleteRead
-from pathlib import Path
+from urllib.error import URLError
 from urllib.request import Request
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from servers import drip, moved, reply
+from servers import drip, moved, raw, reply
 
 from robotrules.compat.protego import Protego
 from robotrules.compat.urllib import RobotFileParser
@@ -117,13 +115,17 @@ def test_urllib_read(serve, status, verdicts):
 @pytest.mark.parametrize(
     ("route", "error"),
     [
-        (reply(200, b"User-agent: *", Content_Length=99), IncompleteRead),
-        (drip(b"HTTP/1.1 200 OK\r\n\r\n", b"#", 0.02), TimeoutError),
+        (reply(200, b"User-agent: *", Content_Length=99), "cut short"),
+        (raw(b"HTTP/1.1 200 OK\r\nServer: a"), "cut short"),
+        (drip(b"HTTP/1.1 200 OK\r\n\r\n", b"#", 0.02), "no whole answer"),
     ],
 )
 def test_urllib_read_takes_no_part_for_the_whole(serve, route, error):
-    with pytest.raises(error):
-        RobotFileParser(serve({"/": route}).url, timeout=0.3).read()
+    parser = RobotFileParser(serve({"/": route}).url, timeout=1)
+    parser.parse(BODY)
+    with pytest.raises(URLError, match=error):
+        parser.read()
+    assert [parser.can_fetch("a", path) for path in ("/a", "/b")] == [False, True]
 
 
 def hang_up(handler):
@@ -197,10 +199,7 @@ def test_urllib_reads_a_file_url(tmp_path):
     assert [parser.can_fetch("a", path) for path in ("/a", "/b")] == [False, True]
 
 
-def test_parsers_pickled_by_0_1_0_still_answer():
-    sample = Path(__file__).parents[1] / "samples" / "compat-0.1.0.pickle"
-    stdlib, protego = pickle.loads(sample.read_bytes())
-    assert [stdlib.can_fetch("a", path) for path in ("/a", "/b")] == [False, True]
-    assert [protego.can_fetch(path, "a") for path in ("/a", "/b")] == [False, True]
-    stdlib.parse(["Disallow: /b"])
-    assert not stdlib.can_fetch("a", "/b")
+@pytest.mark.parametrize("unclear", [reply(400), b"<html>Checking your browser</html>"])
+def test_urllib_keeps_a_good_copy_through_an_unclear_answer(serve, unclear):
+    assert verdicts_after(serve, BODY.encode(), unclear)[1] == [False, True]
+    assert verdicts_after(serve, unclear)[1] == [True, True]

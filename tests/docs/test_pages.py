@@ -21,9 +21,16 @@ def test_python_sessions(page, monkeypatch):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "console")])
 def test_shell_sessions(page, shell):
-    for step in re.split(r"(?m)^\$ ", "".join(blocks(page, "console")))[1:]:
+    """A command must exit with 0, unless the next is `echo $?` and shows its status."""
+    steps = re.split(r"(?m)^\$ ", "".join(blocks(page, "console")))[1:]
+    for step, following in zip(steps, [*steps[1:], ""], strict=True):
         command, _, expected = step.partition("\n")
-        assert shell(command).stdout == expected
+        if command != "echo $?":
+            status = (
+                int(following.removeprefix("echo $?")) if following.startswith("echo $?") else 0
+            )
+            done = shell(command)
+            assert (done.stdout, done.returncode) == (expected, status), command
 
 
 @pytest.mark.parametrize("page", PAGES)

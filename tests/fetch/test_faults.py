@@ -11,11 +11,10 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import pytest
 from clients import certificate, crawler, given_crawler, make_client, own_crawler
-from servers import Held, Site, drip, moved, reply
+from servers import Held, Site, drip, moved, reply, tunnel
 
 from robotrules import Reason
 from robotrules._clients import Downloader
@@ -63,7 +62,10 @@ def test_a_bad_number_is_refused(name, value):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"no_proxy": "http://a:b"}, {"no_proxy": "", "http_proxy": "nonsense://127.0.0.1"}],
+    [
+        {"no_proxy": "", "http_proxy": f"{start}127.0.0.1:x"}
+        for start in ("socks5://", "http://", "")
+    ],
 )
 def test_a_bad_proxy_setting_is_raised(own_crawler, serve, monkeypatch, settings):
     store = {}
@@ -77,11 +79,34 @@ def test_a_bad_proxy_setting_is_raised(own_crawler, serve, monkeypatch, settings
     assert bot.verdicts(site) == (True, False)
 
 
-def test_an_ipv6_address_in_no_proxy_opens_no_site(own_crawler, serve, monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1,[::1]")
-    site, bot = serve({"/robots.txt": RULES}), own_crawler()
-    with suppress(OSError):  # httpx cannot read this setting, up to 0.29 at least
-        assert not bot.can_fetch(site.url + "/private")
+def test_our_own_client_uses_the_environments_proxy(own_crawler, serve, certificate, monkeypatch):
+    file, tls = certificate
+    with Site({"/robots.txt": RULES}, tls) as secure:
+        site, address = serve({}), f"127.0.0.1:{secure.server_port}"
+        proxy = serve(
+            {site.url + "/robots.txt": moved(secure.url + "/robots.txt"), address: tunnel}
+        )
+        monkeypatch.setenv("SSL_CERT_FILE", file)
+        monkeypatch.setenv("no_proxy", "[::1],a.invalid")
+        monkeypatch.setenv("all_proxy", proxy.url.replace("//", "//a:%62@"))
+        for name in ("http_proxy", "https_proxy"):
+            monkeypatch.setenv(name, "")
+        assert own_crawler().verdicts(site) == (True, False)
+        assert [headers["Proxy-Authorization"] for _, headers in proxy.requests] == [
+            "Basic YTpi"
+        ] * 2
+        assert (site.requests, secure.requests[0][1]["Proxy-Authorization"]) == ([], None)
+        del proxy.routes[address]
+        assert "proxy answered 404" in own_crawler().outcome(secure.url).error
+
+
+def test_the_environments_proxy_being_down_is_our_fault(
+    own_crawler, serve, closed_port, monkeypatch
+):
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("http_proxy", closed_port)
+    with pytest.raises(OSError, match="proxy settings"):
+        own_crawler().can_fetch(serve({}).url)
 
 
 def test_the_callers_proxy_is_used_for_every_hop(given_crawler, serve):

@@ -7,24 +7,21 @@ import inspect
 import logging
 import pickle
 import ssl
+import time
 from base64 import b64encode
 from urllib.parse import urlparse
 
 import pytest
 from clients import certificate, guarded, guarded_httpx, make_guarded, own_crawler
-from servers import Site, moved, reply
+from servers import Held, Site, moved, reply, until
 
 from robotrules import Reason
-from robotrules._clients.httpx import _warn_once_of_proxy
 from robotrules.fetch import AsyncRobots, Blocked, Robots, Unreachable
 
 httpx = pytest.importorskip("httpx")
 
 RULES = b"User-agent: *\nDisallow: /private\n"
 PATHS = ["/a", "/private", "/to-private", "/to-b", "/c"]
-either_client = pytest.mark.parametrize(
-    "shared", [False, True], ids=["no client given", "the guarded client"]
-)
 
 
 def only_with(name, value):
@@ -38,8 +35,7 @@ def trusting(file):
     return ssl.create_default_context(cafile=file)
 
 
-@either_client
-def test_a_guarded_crawl_requests_nothing_barred(guarded, serve, shared):
+def test_a_guarded_crawl_requests_nothing_barred(guarded, serve):
     site = serve(
         {
             "/robots.txt": moved("/private/rules"),
@@ -48,26 +44,12 @@ def test_a_guarded_crawl_requests_nothing_barred(guarded, serve, shared):
             "/to-b": moved("/b"),
         }
     )
-    results = guarded(shared=shared).get_all([site.url + path for path in PATHS])
+    results = guarded().get_all([site.url + path for path in PATHS])
     barred = [result == 404 or result.url.removeprefix(site.url) for result in results]
     assert barred == [True, "/private", "/private/new", True, True]
     assert (type(results[2]), results[2].decision.rule.line) == (Blocked, 2)
     assert site.paths[:2] == ["/robots.txt", "/private/rules"]
     assert sorted(site.paths[2:]) == ["/a", "/b", "/c", "/to-b", "/to-private"]
-
-
-def test_a_guard_that_the_caller_extends_is_called(guarded, serve):
-    def guard(request):
-        if str(request.url).endswith("/listed"):
-            raise LookupError
-        return type(bot.robots).guard(bot.robots, request)
-
-    site, bot = serve({"/robots.txt": RULES}), guarded()
-    bot.robots.guard = guard
-    if bot.kind.startswith("httpx"):
-        bot.client.event_hooks = bot.robots.hooks
-    results = bot.get_all([site.url + path for path in ("/a", "/listed", "/private")])
-    assert list(map(type, results)) == [int, LookupError, Blocked]
 
 
 def test_a_site_that_is_down_says_when_to_ask_again(guarded, serve):
@@ -80,12 +62,11 @@ def test_a_site_that_is_down_says_when_to_ask_again(guarded, serve):
     assert (error.decision.reason, other.paths) == (Reason.UNREACHABLE, ["/robots.txt"])
 
 
-@either_client
 @pytest.mark.parametrize("name", ["Authorization", "Cookie", "X-Key", "Host", "User-Agent"])
-def test_robots_txt_gets_the_headers_of_the_request(guarded, serve, shared, name):
+def test_robots_txt_gets_the_headers_of_the_request(guarded, serve, name):
     site = serve({"/robots.txt": only_with(name, "a=b")})
     headers = {name: "a=b", "Range": "bytes=0-1", "Accept": "image/png"}
-    error = guarded(shared=shared).get(site.url + "/private", headers=headers).exception()
+    error = guarded().get(site.url + "/private", headers=headers).exception()
     ((_, sent),) = site.requests
     assert (type(error), sent["Range"], sent["Accept"]) == (Blocked, None, "*/*")
 
@@ -97,20 +78,45 @@ def test_robots_txt_gets_the_password_in_the_url(guarded, serve):
     assert "secret" not in f"{error} {error!r}"
 
 
-def test_a_given_user_agent_wins_and_a_librarys_default_does_not(guarded, serve):
-    first, second = serve({}), serve({})
+def test_a_librarys_user_agent_gives_way_to_ours_and_the_callers_does_not(guarded, serve):
+    first, second, third = sites = [serve({}) for _ in range(3)]
     guarded().get(first.url).result()
     guarded(user_agent="Given").get(second.url, headers={"User-Agent": "Page"}).result()
-    assert [site.requests[0][1]["User-Agent"] for site in (first, second)] == ["MyBot", "Given"]
+    guarded(session={"headers": {"User-Agent": "Own"}}).get(third.url).result()
+    names = [[headers["User-Agent"] for _, headers in site.requests] for site in sites]
+    assert names == [["MyBot", "MyBot"], ["Given", "Page"], ["Own", "Own"]]
 
 
-@either_client
-def test_no_secret_reaches_another_origin_the_store_or_the_log(guarded, serve, shared, caplog):
+@pytest.mark.parametrize("status", [400, 401, 403, 431])
+@pytest.mark.parametrize("name", ["Authorization", "Cookie", "X-Key"])
+def test_one_requests_stale_password_opens_the_site_for_nobody(guarded, serve, name, status):
+    site = serve({"/robots.txt": lambda h: reply(status if h.headers[name] else 200, RULES)(h)})
+    bot = guarded(store=(store := {}))
+    assert type(bot.get(site.url + "/private", headers={name: "a=b"}).exception()) is Blocked
+    assert not Robots("MyBot", store=store).can_fetch(site.url + "/private")
+    assert [headers[name] for _, headers in site.requests] == ["a=b", None]
+
+
+def test_a_stale_password_in_the_url_opens_nothing(guarded, serve):
+    site = serve({})
+    site.routes["/robots.txt"] = lambda h: reply(401 if h.headers["Authorization"] else 200, RULES)(
+        h
+    )
+    (error,) = guarded().get_all([site.url.replace("//", "//a:stale@") + "/private"])
+    assert type(error) is Blocked
+
+
+def test_a_refusal_without_credentials_is_not_asked_for_again(guarded, serve):
+    site = serve({"/robots.txt": reply(403)})
+    assert (guarded().get_all([site.url + "/a"]), site.paths) == ([404], ["/robots.txt", "/a"])
+
+
+def test_no_secret_reaches_another_origin_the_store_or_the_log(guarded, serve, caplog):
     caplog.set_level(logging.DEBUG, "robotrules")
     other, store = serve({"/r": RULES}), {}
     site = serve({"/robots.txt": moved(other.url + "/r")})
     headers = {"Authorization": "Bearer secret", "Cookie": "a=secret", "X-Key": "secret"}
-    request = guarded(shared=shared, store=store).get(site.url + "/private", headers=headers)
+    request = guarded(store=store).get(site.url + "/private", headers=headers)
     assert type(request.exception()) is Blocked
     assert str(site.requests[0][1]).count("secret") == 3
     assert "secret" not in f"{other.requests[0][1]} {store} {caplog.text}"
@@ -119,7 +125,7 @@ def test_no_secret_reaches_another_origin_the_store_or_the_log(guarded, serve, s
 def test_the_origin_that_a_page_redirects_to_gets_no_credentials(guarded, serve):
     other = serve({})
     site = serve({"/": moved(other.url + "/a")})
-    bot = guarded(shared=True)
+    bot = guarded()
     bot.client.headers["Authorization"] = "Bearer secret"
     if bot.kind != "aiohttp async":
         bot.client.params = {"key": "secret"}
@@ -137,19 +143,16 @@ def test_httpx_answers_a_digest_challenge_for_robots_txt(guarded_httpx, serve):
         else:
             reply(401, WWW_Authenticate='Digest realm="a", nonce="b"')(handler)
 
-    site, bot = serve({"/robots.txt": robots_txt}), guarded_httpx(shared=True)
+    site, bot = serve({"/robots.txt": robots_txt}), guarded_httpx()
     bot.client.auth = bot.library.DigestAuth("a", "b")
     assert type(bot.get(site.url + "/private").exception()) is Blocked
 
 
-@pytest.mark.parametrize("given", ["none", "the same", "another"])
 @pytest.mark.parametrize("kind", ["requests", "aiohttp async"])
-def test_robots_txt_goes_through_the_proxy_of_the_request(make_guarded, serve, kind, given):
+def test_robots_txt_goes_through_the_proxy_of_the_request(make_guarded, serve, kind):
     site, other = serve({}), serve({})
     proxy = serve({site.url + "/robots.txt": moved(other.url + "/r"), other.url + "/r": RULES})
-    bot = make_guarded(kind, shared=given == "the same")
-    if given == "another":
-        bot.robots.__setstate__({**bot.robots.__getstate__(), "client": make_guarded(kind).client})
+    bot = make_guarded(kind, client=make_guarded(kind).client)
     address = proxy.url.replace("//", "//a:b@")
     options = {"proxies": {"http": address}} if kind == "requests" else {"proxy": address}
     assert type(bot.get(site.url + "/private", **options).exception()) is Blocked
@@ -187,23 +190,78 @@ def test_robots_txt_asks_for_the_server_name_of_the_request(make_guarded, certif
     if kind == "aiohttp async":
         bot, options = make_guarded(kind), {"ssl": trusting(file), "server_hostname": "site.test"}
     else:
-        bot = make_guarded(kind, shared=True, session={"verify": trusting(file)})
+        bot = make_guarded(kind, session={"verify": trusting(file)})
         options = {"extensions": {"sni_hostname": "site.test"}}
     with Site({"/robots.txt": RULES}, tls) as site:
         assert type(bot.get(site.url + "/private", **options).exception()) is Blocked
     assert names == ["site.test"]
 
 
-@either_client
-def test_an_httpx_proxy_that_robots_txt_goes_past_is_named(
-    guarded_httpx, serve, shared, caplog, monkeypatch
-):
-    monkeypatch.setattr("robotrules._clients.httpx.getproxies", dict)
-    _warn_once_of_proxy.cache_clear()
-    site, proxy = serve({}), serve({})
-    bot = guarded_httpx(shared=shared, session={"proxy": proxy.url})
-    assert bot.get_all([site.url + "/a"]) + bot.get_all([site.url + "/b"]) == [404] * 2
-    assert caplog.text.count("as client=") == len(site.requests) == (not shared)
+def test_all_goes_through_the_proxy_of_the_guarded_client(guarded, serve):
+    """That holds for `can_fetch` and the sitemaps too, for as long as the client is open."""
+    site, other, proxy = serve({}), serve({}), serve({})
+    proxy.routes[site.url + "/robots.txt"] = RULES + b"Sitemap: /map"
+    proxy.routes[site.url + "/map"] = f"{other.url}/a".encode()
+    is_requests = guarded().kind == "requests"
+    bot = guarded(session={"proxies": {"http": proxy.url}} if is_requests else {"proxy": proxy.url})
+    assert type(bot.get(site.url + "/private").exception()) is Blocked
+    assert [page.url for page in bot.call(bot.robots.sitemap_urls, site.url)] == [other.url + "/a"]
+    assert (len(proxy.requests), site.requests, other.requests) == (3, [], [])
+    bot.call(getattr(bot.client, "aclose", None) or bot.client.close)
+    assert bot.call(bot.robots.can_fetch, serve({}).url)
+
+
+def test_each_mount_of_httpx_is_guarded_and_carries_robots_txt(guarded_httpx):
+    def answer(request):
+        seen.append(str(request.url))
+        return library.Response(200, content=RULES)
+
+    library, seen = guarded_httpx().library, []
+    mock = library.MockTransport(answer)
+    bot = guarded_httpx(session={"mounts": {"all://a.invalid": mock, "other://": mock}})
+    urls = ["https://a.invalid/private", "https://a.invalid/a", "other://a/private"]
+    assert list(map(type, bot.get_all(urls))) == [Blocked, int, int]
+    assert sorted(seen) == sorted(["https://a.invalid/robots.txt", *urls[1:]])
+
+
+def test_a_guard_stays_on_during_another_fetch_of_robots_txt(serve):
+    def ask_the_list(url):
+        with pytest.raises(Blocked):
+            client.get(listed.url + "/private")
+        return True
+
+    listed, site = serve({"/robots.txt": RULES}), serve({"/robots.txt": moved("/r")})
+    with Robots("MyBot").guard(httpx.Client()) as client:
+        assert Robots("MyBot", allow_redirect=ask_the_list).can_fetch(site.url)
+    assert (listed.paths, site.paths) == (["/robots.txt"], ["/robots.txt", "/r"])
+
+
+def test_a_second_guard_replaces_the_first(guarded, serve):
+    site = serve({"/robots.txt": b"User-agent: MyBot\nDisallow: /a\nUser-agent: B\nDisallow: /b"})
+    bot = guarded()
+    type(bot.robots)("B").guard(bot.client)
+    assert list(map(type, bot.get_all([site.url + "/a", site.url + "/b"]))) == [int, Blocked]
+
+
+def test_robots_txt_awaits_a_full_pool_as_its_page_would(guarded, serve):
+    if guarded().kind == "requests":
+        pytest.skip("each site has a pool of its own")
+    held = Held(b"")
+    busy, site, bot = serve({"/slow": held}), serve({}), guarded(pool=1, timeout=0.5)
+    while not held.asked.is_set():  # a busy machine may miss the first deadline
+        bot.call(bot.robots.forget, busy.url)
+        slow = bot.get(busy.url + "/slow")
+        until(lambda slow=slow: slow.done() or held.asked.is_set())
+    request = bot.get(site.url + "/a")
+    time.sleep(0.7)
+    held.release.set()
+    assert request.result(30) == 404
+
+
+def test_a_client_without_the_private_name_that_we_use_is_refused(monkeypatch):
+    monkeypatch.delattr(httpx.Client, "_transport_for_url")
+    with pytest.raises(RuntimeError, match="upgrade robotrules"):
+        Robots("MyBot").guard(httpx.Client())
 
 
 def test_the_callers_trace_sees_each_hop_once(guarded_httpx, serve):
@@ -219,18 +277,15 @@ def test_the_callers_trace_sees_each_hop_once(guarded_httpx, serve):
 def test_blocked_can_be_pickled_and_shows_no_password(serve):
     site = serve({"/robots.txt": RULES})
     with pytest.raises(Blocked) as caught:
-        Robots("MyBot").guard(httpx.Request("GET", site.url.replace("//", "//a:b@") + "/private"))
+        Robots("MyBot").wait(site.url.replace("//", "//a:b@") + "/private")
     error = pickle.loads(pickle.dumps(caught.value))
     assert str(error).startswith(f"{site.url}: /private is blocked by line 2")
 
 
-@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
-def test_an_async_guard_on_a_blocking_client_lets_nothing_through(serve):
-    site = serve({})
-    client = httpx.Client(event_hooks={"request": [AsyncRobots("MyBot").guard]})
-    with client, pytest.raises(RuntimeError, match="async request with a sync Client"):
-        client.get(site.url)
-    assert site.requests == []
+def test_a_client_of_the_other_class_is_refused(guarded):
+    bot = guarded()
+    with pytest.raises(TypeError, match=f"use {type(bot.robots).__name__}"):
+        (Robots if bot.is_async else AsyncRobots)("MyBot").guard(bot.client)
 
 
 def test_the_adapters_refuse_the_other_class():
@@ -246,29 +301,9 @@ def test_the_adapters_refuse_the_other_class():
         middleware(Robots("MyBot"))
 
 
-@pytest.mark.parametrize("hook", ["guard", "observe", "guard in a thread"])
-def test_a_blocking_hook_on_an_async_client_names_the_fix(serve, hook):
-    site, robots = serve({}), Robots("MyBot")
-    hooks = {
-        "guard": {"request": [robots.guard]},
-        "observe": {"response": [robots.observe]},
-        "guard in a thread": {
-            "request": [lambda request: asyncio.to_thread(robots.guard, request)]
-        },
-    }
-
-    async def crawl():
-        async with httpx.AsyncClient(event_hooks=hooks[hook]) as client:
-            await client.get(site.url + "/a")
-
-    with pytest.raises(TypeError, match="use AsyncRobots"):
-        asyncio.run(crawl())
-    assert ("/a" in site.paths) == (hook == "observe")
-
-
 def test_a_blocking_client_may_be_used_inside_a_coroutine(serve):
     async def crawl():
-        with httpx.Client(event_hooks=Robots("MyBot").hooks) as client:
+        with Robots("MyBot").guard(httpx.Client()) as client:
             return client.get(serve({}).url).status_code
 
     assert asyncio.run(crawl()) == 404
@@ -276,7 +311,7 @@ def test_a_blocking_client_may_be_used_inside_a_coroutine(serve):
 
 @pytest.mark.parametrize("url", ["http://127.0.0.1/", httpx.URL("http://127.0.0.1/")])
 def test_a_url_in_place_of_a_request_or_a_response_names_the_fix(own_crawler, url):
-    with pytest.raises(TypeError, match=r"call can_fetch\(url\) and then wait"):
+    with pytest.raises(TypeError, match="takes an httpx"):
         own_crawler().guard(url)
     with pytest.raises(TypeError, match=r"call pause\(url, seconds\)"):
         own_crawler().observe(url)
@@ -290,29 +325,3 @@ def test_a_urlparse_result_names_the_fix(own_crawler, method):
 
 def test_both_classes_take_the_same_settings():
     assert inspect.signature(Robots) == inspect.signature(AsyncRobots)
-
-
-def test_a_guard_leaves_the_pace_to_a_subclass_that_overrides_wait(serve):
-    site, waited = serve({"/robots.txt": b"User-agent: *\nDisallow: /no", "/a": b""}), []
-
-    class Own(Robots):
-        def wait(self, url):
-            waited.append(url)
-            super().wait(url)
-
-    class AsyncOwn(AsyncRobots):
-        async def wait(self, url):
-            await super().wait(url)
-            waited.append(url)
-
-    async def get():
-        async with AsyncOwn("MyBot") as bot, httpx.AsyncClient(event_hooks=bot.hooks) as client:
-            await client.get(site.url + "/a")
-
-    with Own("MyBot") as bot, httpx.Client(event_hooks=bot.hooks) as client:
-        client.get(site.url + "/a")
-        with pytest.raises(Blocked):
-            client.get(site.url + "/no")
-    asyncio.run(get())
-    assert waited == [site.url + "/a"] * 2
-    assert site.paths == ["/robots.txt", "/a"] * 2

@@ -15,8 +15,9 @@ import pytest
 from clients import crawler, given_crawler, own_crawler
 from servers import Held, drip, moved, raw, reply, revalidating
 
-from robotrules import Reason
-from robotrules.fetch import AsyncRobots, Policy, Robots
+from robotrules import Dialect, Reason
+from robotrules._answers.response import ENDLESS_REDIRECTS
+from robotrules.fetch import AsyncRobots, Blocked, Policy, Robots, TooSoon
 
 httpx = pytest.importorskip("httpx")
 
@@ -46,17 +47,17 @@ RESPONSES = {
     "padded gzip": (reply(200, gzip.compress(RULES) + b"\0\n", Content_Encoding="gzip"), FILE),
     "no real coding": (reply(200, RULES, Content_Encoding="utf-8"), FILE),
     "not UTF-8": (reply(200, b"# caf\xe9\n" + RULES), FILE),
-    **{str(status): (reply(status, RULES), NO_FILE) for status in (301, 400, 401, 403, 404, 410)},
+    **{str(status): (reply(status, RULES), NO_FILE) for status in (400, 401, 403, 404, 410)},
     **{
         str(status): (reply(status, RULES), UNREACHABLE)
-        for status in (202, 407, 408, 425, 429, 500, 503, 999)
+        for status in (202, 301, 407, 408, 425, 429, 500, 503, 999)
     },
     "304 without a copy": (reply(304), UNREACHABLE),
     "loop": (moved("/robots.txt"), NO_FILE),
-    "to a file": (moved("file:///no/such/robots.txt"), NO_FILE),
-    "to mail": (moved("mailto:a@b"), NO_FILE),
-    "to a bad port": (moved("http://127.0.0.1:x/"), NO_FILE),
-    "to ftp": (moved("ftp://127.0.0.1/robots.txt"), NO_FILE),
+    "to a file": (moved("file:///no/such/robots.txt"), UNREACHABLE),
+    "to mail": (moved("mailto:a@b"), UNREACHABLE),
+    "to a bad port": (moved("http://127.0.0.1:x/"), UNREACHABLE),
+    "to ftp": (moved("ftp://127.0.0.1/robots.txt"), UNREACHABLE),
     "cut body": (reply(200, RULES, Content_Length=999), UNREACHABLE),
     "cut gzip": (reply(200, gzip.compress(RULES)[:-9], Content_Encoding="gzip"), UNREACHABLE),
     "bad gzip": (reply(200, RULES, Content_Encoding="gzip"), UNREACHABLE),
@@ -64,6 +65,7 @@ RESPONSES = {
     "no length": (raw(HEAD + b"\r\n" + RULES), FILE),
     "empty": (reply(200), EMPTY),
     "empty in chunks": (raw(HEAD + b"Transfer-Encoding: Chunked\r\n\r\n0\r\n\r\n"), EMPTY),
+    "early hints": (raw(b"HTTP/1.1 103 Early Hints\r\n\r\n" + HEAD + b"\r\n" + RULES), FILE),
     "204": (reply(204, Content_Length=None), EMPTY),
     "cut head": (raw(HEAD + b"Server: a"), UNREACHABLE),
     "cut chunks": (raw(HEAD + b"Transfer-Encoding: chunked\r\n\r\n5\r\nUser-\r\n"), UNREACHABLE),
@@ -82,6 +84,8 @@ RESPONSES = {
 @pytest.mark.parametrize(("response", "expected"), RESPONSES.values(), ids=RESPONSES)
 def test_what_each_response_means(crawler, serve, response, expected):
     site, bot = serve({"/robots.txt": response}), crawler()
+    if bot.kind == "requests" and response is RESPONSES["early hints"][0]:
+        expected = UNREACHABLE  # it takes the 103 for the answer
     assert (bot.verdicts(site), bot.decide(site.url + "/private").reason) == expected
     assert bot.can_fetch(site.url + "/robots.txt")
     # aiohttp by itself sends a request again if the server hangs up without a word.
@@ -113,20 +117,20 @@ def test_five_redirects_are_followed_across_origins(crawler, serve, hops, verdic
 
 
 @pytest.mark.parametrize(
-    "options",
+    ("options", "reason"),
     [
-        {"policy": Policy(cross_host_redirects=False)},
-        {"allow_redirect": lambda url: "localhost" not in url},
+        ({"policy": Policy(cross_host_redirects=False)}, Reason.NO_FILE),
+        ({"allow_redirect": lambda url: "localhost" not in url}, Reason.UNREACHABLE),
     ],
 )
-def test_a_redirect_can_be_refused(crawler, serve, options):
+def test_a_redirect_can_be_refused(crawler, serve, options, reason):
     other = serve({"/r": RULES})
     site = serve(
         {"/robots.txt": moved("/b"), "/b": moved(f"http://localhost:{other.server_port}/r")}
     )
     outcome = crawler(**options).outcome(site.url)
     assert (outcome.reason, outcome.redirects, other.requests) == (
-        Reason.NO_FILE,
+        reason,
         (site.url + "/b",),
         [],
     )
@@ -233,7 +237,7 @@ def test_each_fetch_and_each_fall_back_is_logged(own_crawler, serve, caplog):
         "INFO fetched /robots.txt: status 500",
         "WARNING /robots.txt is unreachable (status 500), so the last good copy applies",
         f"INFO fetched /robots.txt: status 301, {refused}",
-        f"WARNING /robots.txt: {refused}, so everything is allowed",
+        f"WARNING /robots.txt: {ENDLESS_REDIRECTS}, so the last good copy applies",
     ]
 
 
@@ -289,7 +293,7 @@ def test_a_copy_expires_and_outlives_an_outage(own_crawler, serve):
         assert (bot.verdicts(site), len(site.requests)) == (verdicts, requests)
 
 
-def test_retries_back_off_and_after_30_days_there_is_no_file(own_crawler, serve):
+def test_retries_back_off_and_no_outage_opens_a_site(own_crawler, serve):
     site, bot = serve({"/robots.txt": reply(503)}), own_crawler()
     for requests, pause in enumerate([60, 120, 240, 480, 960, 1920, 3600, 3600], 1):
         bot.outcome(site.url)
@@ -298,8 +302,8 @@ def test_retries_back_off_and_after_30_days_there_is_no_file(own_crawler, serve)
         bot.now += 1
     site.routes["/robots.txt"] = reply(429, Retry_After=5000)
     assert bot.outcome(site.url).expires == bot.now + 5000
-    for bot.now, allowed in (30 * DAY - 1, False), (30 * DAY, True), (31 * DAY, True):
-        assert bot.can_fetch(site.url) is allowed
+    for bot.now in (30 * DAY, 31 * DAY, 900 * DAY):
+        assert not bot.can_fetch(site.url)
 
 
 @pytest.mark.parametrize("store", [None, dict])
@@ -325,10 +329,10 @@ def test_the_least_recently_used_origin_is_dropped(own_crawler, serve):
     ("lines", "slept"),
     [
         (b"", []),
-        (b"Crawl-delay: 2.5", [2.5, 5]),
-        (b"Crawl-delay: 86400", [300, 600]),
-        (b"Crawl-delay: 1\nRequest-rate: 6/1m", [10, 20]),
-        (b"Request-rate: 1/9 0600-0900\nRequest-rate: 1/4 2300-0100", [4, 8]),
+        (b"Crawl-delay: 2.5", [2.5, 2.5]),
+        (b"Crawl-delay: 300", [300, 300]),
+        (b"Crawl-delay: 1\nRequest-rate: 6/1m", [10, 10]),
+        (b"Request-rate: 1/9 0600-0900\nRequest-rate: 1/4 2300-0100", [4, 4]),
     ],
 )
 def test_wait_keeps_the_pace(own_crawler, serve, lines, slept):
@@ -338,6 +342,26 @@ def test_wait_keeps_the_pace(own_crawler, serve, lines, slept):
     bot.now += 1000
     bot.wait(site.url)
     assert bot.slept == slept
+
+
+def test_wait_refuses_a_barred_url_and_a_turn_past_max_delay(own_crawler, serve):
+    site, bot = serve({"/robots.txt": RULES + b"Crawl-delay: 3600"}), own_crawler()
+    with pytest.raises(Blocked):
+        bot.wait(site.url + "/private")
+    bot.wait(site.url)
+    for ask in bot.wait, bot.reserve:
+        with pytest.raises(TooSoon, match=r"in 3600\.0 s, past max_delay"):
+            ask(site.url)
+    bot.now += 3400
+    bot.wait(site.url)
+    assert bot.slept == [200]
+
+
+@pytest.mark.parametrize("agent", ["MyBot/1.0", "Mozilla/5.0 (compatible; MyBot/1.0)"])
+def test_an_agent_finds_its_group_in_the_google_dialect(serve, agent):
+    site = serve({"/robots.txt": b"User-agent: MyBot\nDisallow: /"})
+    robots = Robots(agent, policy=Policy(dialect=Dialect.GOOGLE))
+    assert not robots.can_fetch(site.url) and robots.decide(site.url).rule.line == 2
 
 
 def test_large_files_are_dropped_by_what_they_hold_once_compiled(own_crawler, serve):
@@ -417,10 +441,10 @@ def test_an_async_hook_is_awaited_or_refused(serve):
     async def ask():
         async with AsyncRobots("MyBot", allow_redirect=veto) as robots:
             return await robots.can_fetch(
-                serve({"/robots.txt": moved("/r"), "/r": RULES}).url + "/private"
+                serve({"/robots.txt": moved("/r"), "/r": RULES}).url + "/a"
             )
 
-    assert asyncio.run(ask())
+    assert not asyncio.run(ask())
     with pytest.raises(TypeError, match="AsyncRobots"):
         Robots("MyBot", allow_redirect=veto)
     with pytest.raises(TypeError, match="AsyncRobots"):

@@ -11,8 +11,6 @@ from servers import drip, in_order, moved, reply
 
 from robotrules.fetch import Robots, SitemapEntry, TooSoon, Unreachable
 
-pytest.importorskip("httpx")
-
 RULES = b"User-agent: *\nDisallow: /private\nSitemap: /index.xml\n"
 DELAY = 0.05
 
@@ -94,24 +92,58 @@ def test_a_site_that_is_down_is_not_taken_for_one_without_sitemaps(own_crawler, 
         listed(own_crawler(), serve({"/robots.txt": reply(503)}).url)
 
 
-@pytest.mark.parametrize("shared", [False, True], ids=["no client given", "the guarded client"])
-def test_sitemaps_and_pages_keep_one_pace(guarded, serve, shared):
+def test_sitemaps_and_pages_keep_one_pace(guarded, serve):
     site = serve({"/robots.txt": RULES + b"Crawl-delay: %g" % DELAY, "/index.xml": moved("/map")})
     site.routes["/map"] = sitemap(site.url + "/a")
-    bot = guarded(shared=shared)
+    bot = guarded()
     pages = [bot.get(site.url + "/a") for _ in range(2)]
     assert len(list(bot.call(bot.robots.sitemap_urls, site.url))) == 1
     assert [page.result(30) for page in pages] == [404] * 2
-    assert len(site.gaps) == 3 and min(site.gaps) >= 0.8 * DELAY
+    assert len(site.gaps) == 3 and min(site.gaps) >= 0.95 * DELAY
 
 
-def test_a_429_for_a_sitemap_pauses_the_next(own_crawler, serve):
-    site = serve({"/robots.txt": RULES + b"Sitemap: /b", "/index.xml": reply(429, Retry_After=9)})
-    site.routes["/b"] = sitemap(site.url + "/a")
-    bot = own_crawler()
-    assert (len(listed(bot, site.url)), bot.slept) == (1, [9])
+def test_a_sitemap_that_is_refused_is_asked_for_again_after_the_pause(own_crawler, serve):
+    site, busy = serve({"/robots.txt": RULES}), reply(429, Retry_After=19)
+    site.routes["/index.xml"] = in_order(
+        busy, reply(503), reply(200, sitemap(site.url + "/a")), busy
+    )
+    bot, errors = own_crawler(), []
+    assert (len(listed(bot, site.url)), bot.slept) == (1, [19, 2])  # `timeout` is 10
+    assert listed(bot, site.url, on_error=errors.append) == []
+    assert "status 429" in str(errors[0]) and site.paths.count("/index.xml") == 3 + 4
     with pytest.raises(TooSoon):
         listed(own_crawler(max_wait=5), site.url)
+
+
+def test_the_usual_path_is_tried_if_no_sitemap_is_named(own_crawler, serve):
+    site = serve({})
+    site.routes["/sitemap.xml"] = index(site.url + "/gone", site.url + "/map")
+    site.routes["/map"], errors = sitemap(site.url + "/a"), []
+    assert len(listed(own_crawler(), site.url, on_error=errors.append)) == len(errors) == 1
+
+
+@pytest.mark.parametrize(
+    ("routes", "errors"),
+    [
+        ({}, 0),
+        ({"/sitemap.xml": reply(403)}, 0),
+        ({"/sitemap.xml": moved("/"), "/": b"<!doctype html><title>Home</title>"}, 0),
+        ({"/robots.txt": b"User-agent: *\nDisallow: /"}, 0),
+        ({"/sitemap.xml": reply(500)}, 1),
+        ({"/sitemap.xml": b"<urlset><url>"}, 1),
+    ],
+)
+def test_it_is_no_error_that_the_usual_path_has_none(own_crawler, serve, routes, errors):
+    found = []
+    assert listed(own_crawler(), serve(routes).url, on_error=found.append) == []
+    assert len(found) == errors
+
+
+def test_the_entries_before_a_fault_come_before_its_error(own_crawler, serve):
+    site, seen = serve({"/robots.txt": RULES}), []
+    site.routes["/index.xml"] = sitemap(site.url + "/a", site.url + "/b?x=1&y=2")
+    assert listed(own_crawler(), site.url, on_error=seen.append)[0].url == site.url + "/a"
+    assert len(seen) == 1
 
 
 def test_the_clients_credentials_go_to_no_origin_that_a_sitemap_names(given_crawler, serve):

@@ -3,16 +3,17 @@
 # ruff: noqa: F401, F811 (a fixture is imported)
 
 import asyncio
-import time
 
 import pytest
 from clients import make_guarded
-from servers import Held, in_order, reply, until
+from servers import Held, in_order, reply
 
 from robotrules.fetch import AsyncRobots, Blocked
 
-pytest.importorskip("httpx")
 aiohttp = pytest.importorskip("aiohttp")
+
+from aiohttp import web  # noqa: E402
+from aiohttp.test_utils import TestServer as Server  # noqa: E402
 
 from robotrules.compat.aiohttp import middleware  # noqa: E402
 
@@ -41,15 +42,14 @@ def get(url, middlewares, /, **options):
 def test_aiohttps_own_retry_takes_a_turn(serve):
     site = serve({"/robots.txt": PACED, "/a": in_order(lambda handler: None, reply())})
     assert get(site.url + "/a", [middleware(AsyncRobots("MyBot"))]) == 200
-    assert site.gaps[0] >= 0.8 * DELAY
+    assert site.gaps[0] >= 0.95 * DELAY
 
 
-@pytest.mark.parametrize("place", [0, 1])
-def test_the_retries_of_a_middleware_take_turns(serve, place):
-    site, middlewares = serve({"/robots.txt": PACED}), [thrice]
-    middlewares.insert(place, middleware(AsyncRobots("MyBot")))
-    assert get(site.url + "/a", middlewares) == 404
-    assert len(site.gaps) == 2 and min(site.gaps) >= 0.8 * DELAY
+def test_the_retries_of_a_middleware_take_turns(make_guarded, serve):
+    site = serve({"/robots.txt": PACED})
+    bot = make_guarded("aiohttp async", session={"middlewares": [thrice]})
+    assert bot.get(site.url + "/a").result(30) == 404
+    assert len(site.gaps) == 2 and min(site.gaps) >= 0.95 * DELAY
 
 
 def test_a_later_middleware_signs_robots_txt_too(serve):
@@ -78,41 +78,39 @@ def test_a_request_with_middlewares_of_its_own_needs_the_guard_among_them(serve)
     assert get(site.url + "/private", [guard], middlewares=[]) == 404  # as the manual warns
 
 
-def test_a_paused_site_gives_its_connections_back(make_guarded, serve):
-    held = Held(b"")
-    site, other, bot = serve({"/slow": held}), serve({}), make_guarded("aiohttp async", pool=1)
-    bot.get(site.url + "/slow")
-    assert held.asked.wait(30)
-    paused = bot.get(site.url + "/a")
-    time.sleep(DELAY)
-    bot.call(bot.robots.pause, site.url, 600)
-    held.release.set()
-    assert bot.get(other.url).result(30) == 404
-    assert paused.cancel() and "/a" not in site.paths
+def test_a_websocket_is_judged_as_a_page_and_works():
+    async def echo(request):
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        await socket.send_str(await socket.receive_str())
+        return socket
 
+    async def robots_txt(request):
+        return web.Response(body=PACED)
 
-def test_robots_txt_awaits_a_full_pool_as_its_page_would(make_guarded, serve):
-    held = Held(b"")
-    busy, site = serve({"/slow": held}), serve({"/robots.txt": RULES})
-    bot = make_guarded("aiohttp async", pool=1, timeout=1)
-    bot.get(busy.url + "/slow")
-    assert held.asked.wait(30)
-    request = bot.get(site.url + "/a")
-    time.sleep(1.2)
-    held.release.set()
-    assert request.result(30) == 404
+    async def talk():
+        app = web.Application()
+        app.add_routes([web.get("/robots.txt", robots_txt), web.get("/{any}", echo)])
+        async with Server(app) as site, AsyncRobots("a").guard(aiohttp.ClientSession()) as session:
+            with pytest.raises(Blocked):
+                await session.ws_connect(f"ws://127.0.0.1:{site.port}/private")
+            async with session.ws_connect(f"ws://127.0.0.1:{site.port}/a") as socket:
+                await socket.send_str("hello")
+                return await socket.receive_str()
+
+    assert asyncio.run(talk()) == "hello"
 
 
 def test_a_task_that_closes_its_session_harms_no_other(serve):
     held = Held(RULES)
     site, guard = serve({"/robots.txt": held}), middleware(AsyncRobots("MyBot"))
 
-    async def visit():
+    async def get_one():
         async with aiohttp.ClientSession(middlewares=[guard]) as session:
             return (await session.get(site.url)).status
 
     async def crawl():
-        first, second = asyncio.create_task(visit()), asyncio.create_task(visit())
+        first, second = asyncio.create_task(get_one()), asyncio.create_task(get_one())
         assert await asyncio.to_thread(held.asked.wait, 30)
         first.cancel()
         await asyncio.wait([first])
@@ -122,14 +120,11 @@ def test_a_task_that_closes_its_session_harms_no_other(serve):
     assert asyncio.run(crawl()) == 404
 
 
-def test_an_aiohttp_without_the_names_that_we_need_is_refused_at_the_start(monkeypatch):
+def test_an_aiohttp_without_the_name_that_we_need_is_refused_at_the_start():
     async def start():
         async with aiohttp.ClientSession() as session:
             del session._middlewares
-            AsyncRobots("MyBot", client=session)
+            AsyncRobots("MyBot").guard(session)
 
-    with pytest.raises(RuntimeError, match="upgrade robotrules, or install an aiohttp"):
+    with pytest.raises(RuntimeError, match="upgrade robotrules"):
         asyncio.run(start())
-    monkeypatch.delattr(aiohttp.ClientRequest, "send")
-    with pytest.raises(RuntimeError, match="upgrade robotrules, or install an aiohttp"):
-        middleware(AsyncRobots("MyBot"))

@@ -10,7 +10,6 @@ from servers import in_order, kept_alive, reply
 
 from robotrules.fetch import Blocked, Robots, TooSoon, Unreachable
 
-pytest.importorskip("httpx")
 requests = pytest.importorskip("requests")
 
 from requests.adapters import BaseAdapter, HTTPAdapter  # noqa: E402
@@ -70,7 +69,7 @@ def test_retries_are_kept_and_take_turns(session, serve, old, options):
     session.get(site.url + "/robots.txt")  # the adapter has a pool from before the guard
     RobotsAdapter(Robots("MyBot"), **options).mount_on(session)
     assert session.get(site.url + "/a").status_code == 200
-    assert len(site.gaps) == 2 and min(site.gaps) >= 0.8 * DELAY
+    assert len(site.gaps) == 2 and min(site.gaps) >= 0.95 * DELAY
     assert session.get_adapter(site.url).max_retries.total == 2
 
 
@@ -87,7 +86,7 @@ def test_retries_through_a_proxy_take_turns(session, serve):
     proxy = serve({site.url + "/robots.txt": PACED, site.url + "/": in_order(reply(500), reply())})
     RobotsAdapter(Robots("MyBot"), max_retries=RETRY).mount_on(session)
     assert session.get(site.url, proxies={"http": proxy.url}).status_code == 200
-    assert proxy.gaps[0] >= 0.8 * DELAY and site.requests == []
+    assert proxy.gaps[0] >= 0.95 * DELAY and site.requests == []
 
 
 def test_a_429_that_only_the_retries_see_pauses_the_site(session, serve):
@@ -119,12 +118,13 @@ def test_a_digest_challenge_is_answered_for_robots_txt_and_in_turn_for_a_page(se
     with pytest.raises(Blocked):
         session.get(site.url + "/private", auth=requests.auth.HTTPDigestAuth("a", "b"))
     assert session.get(site.url + "/a", auth=requests.auth.HTTPDigestAuth("a", "b")).ok
-    assert site.gaps[0] >= 0.8 * DELAY
+    assert site.gaps[0] >= 0.95 * DELAY
 
 
 def test_the_adapters_can_be_saved_and_put_back(session, serve):
     RobotsAdapter(Robots("MyBot")).mount_on(session)
     session.adapters = session.adapters.copy()
+    session.mount("http://", Marking())
     with pytest.raises(Blocked):
         session.get(serve({"/robots.txt": RULES}).url + "/private")
 
@@ -145,7 +145,7 @@ def test_an_adapter_without_urllib3_is_observed_and_other_schemes_pass(session, 
     session.mount("other://", Busy())
     assert [session.get(url).status_code for url in ("other://a", site.url + "/a")] == [429] * 2
     session.close()
-    assert (robots.reserve(site.url), len(closed)) == (2, 2)
+    assert (robots.reserve(site.url), len(closed)) == (1, 2)
 
 
 @pytest.mark.parametrize("shared", [False, True], ids=["no client given", "the guarded client"])
@@ -164,7 +164,7 @@ def test_a_copied_or_pickled_session_is_guarded(session, serve, tmp_path, duplic
             twin.get(site.url + path)
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda each: each.get(site.url + "/a"), [session, twin]))
-    assert site.gaps[0] >= 0.8 * DELAY
+    assert site.gaps[0] >= 0.95 * DELAY
     assert [headers["X-Mark"] for _, headers in site.requests] == [None, "1", "1"]
 
 
@@ -172,12 +172,6 @@ def test_a_deep_copy_shares_the_pace_without_a_store(session):
     robots = Robots("MyBot")
     RobotsAdapter(robots).mount_on(session)
     assert copy.deepcopy(session).get_adapter("http://a").robots is robots
-
-
-def test_an_adapter_pickled_without_its_robots_says_so():
-    adapter = RobotsAdapter.__new__(RobotsAdapter)
-    with pytest.raises(ValueError, match="make a new session"):
-        adapter.__setstate__(HTTPAdapter().__getstate__())
 
 
 def test_one_adapter_keeps_two_sessions_apart(session, serve):
