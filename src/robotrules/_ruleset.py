@@ -11,17 +11,7 @@ from typing import Any, Final
 
 from ._matching import Agent, GroupTable, Matcher, as_parsers_read, cut_origin, require_agent
 from ._model import Decision, Dialect, Group, Record, SkippedLine
-from ._parsing import (
-    SYNTAX,
-    Contents,
-    Kind,
-    build,
-    packed,
-    read_body,
-    restore_rule_set,
-    store_rule_set,
-    tokenize,
-)
+from ._parsing import SYNTAX, Contents, Kind, build, packed, pickles, read_body, tokenize
 from ._util import excerpt, is_utf16
 
 _REMEMBERED_AGENTS: Final = 32
@@ -216,12 +206,12 @@ class RuleSet:
 
     def __reduce__(self) -> tuple[object, ...]:
         state = self._contents, self.dialect, self._size, self._truncated, self._url
-        return _restore, store_rule_set(*state)
+        return _restore, pickles.store_rule_set(*state)
 
 
 def _restore(*stored: Any) -> RuleSet:
     """Stored pickles name this function, so it keeps its name and its module."""
-    return RuleSet(*restore_rule_set(*stored))
+    return RuleSet(*pickles.restore_rule_set(*stored))
 
 
 # What the tools need of a `RuleSet`. These are functions so that users do not see them on it.

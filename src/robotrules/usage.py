@@ -1,8 +1,6 @@
 """What a site says about the use of its content for AI training, search and AI input."""
 
-from dataclasses import replace
-
-from ._analysis import Preferences, Site, Statement, answer_of
+from ._analysis import Preferences, Site, Statement, preferences_of
 from ._matching import Agent
 from ._ruleset import RuleSet, require_rules
 from .page import Directives
@@ -31,11 +29,4 @@ def preferences(
     found = Site(rules, agent).preferences(url)
     if page is None:
         return found
-    statements = found.statements + page.statements
-    return replace(
-        found,
-        train=answer_of(statements, "train"),
-        search=answer_of(statements, "search"),
-        ai_input=answer_of(statements, "ai_input"),
-        statements=statements,
-    )
+    return preferences_of(found.statements + page.statements, found.licenses)

@@ -43,7 +43,7 @@ def test_indexes_are_dropped_once_they_hold_the_file_twice_over(spare, dropped, 
     body = "User-agent: a, b\nDisallow: /x\nUser-agent: a, c\nAllow:\nUser-agent: b, d"
     table = parse(body)._table
     # The two indexes hold the first group twice, and each empty one, of 300 bytes, once.
-    monkeypatch.setattr(groups, "_SPARE_ROOM", spare - 2 * 300)
+    monkeypatch.setattr(groups, "_SPARE_BYTES", spare - 2 * 300)
     for _ in range(2):
         first = table.index(table.groups_of("a"))
         table.index(table.groups_of("b"))

@@ -51,4 +51,4 @@ from .signals import (
     ungrouped,
 )
 from .site import Site, fallback_note, group_names, usual_names
-from .terms import Preferences
+from .terms import Preferences, preferences_of

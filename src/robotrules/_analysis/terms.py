@@ -1,6 +1,6 @@
 """Which statements about AI use apply to a URL, and the one answer that they give."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -33,6 +33,11 @@ class Preferences:
     licenses: tuple[str, ...]
 
 
+def preferences_of(statements: Sequence[Statement], licenses: tuple[str, ...]) -> Preferences:
+    answers = {use: answer_of(statements, use) for use in ("train", "search", "ai_input")}
+    return Preferences(**answers, statements=tuple(statements), licenses=licenses)
+
+
 class _SignalLine(NamedTuple):
     kind: Kind
     pattern: str
@@ -58,19 +63,16 @@ class Terms:
         licenses = licenses or file_wide(rules, Kind.LICENSE)
         self._licenses = tuple(dict.fromkeys(filter(None, licenses)))
 
-        self.silent = not self._lines and groups_of(self._training).name is None
+        self._has_training_group = groups_of(self._training).name is not None
+        self.silent = not self._lines and not self._has_training_group
         """True if no URL has a statement."""
 
-        # To work this out for each URL would nearly double the time of `check --urls`.
+        # Most files have only Content-Signal lines with no path, if any, so all their URLs get
+        # one answer. To work it out each time would nearly double the time of `check --urls`.
         self._everywhere: Preferences | None = None
-        if self._is_same_everywhere():
+        varies = any(line.pattern or line.kind is Kind.CONTENT_USAGE for line in self._lines)
+        if not varies and not self._has_training_group:
             self._everywhere = self.preferences("/")
-
-    def _is_same_everywhere(self) -> bool:
-        """Tell whether the only statements, if any, are Content-Signal lines with no path."""
-        if groups_of(self._training).name is not None:
-            return False
-        return all(line.kind is Kind.CONTENT_SIGNAL and not line.pattern for line in self._lines)
 
     def preferences(self, url: str) -> Preferences:
         if self._everywhere:
@@ -79,13 +81,7 @@ class Terms:
         lines = self._matching(url)
         found = [*self._usage(lines, url), *_signals(lines), *self._training_group(url)]
         found.sort(key=lambda statement: statement.line)
-        return Preferences(
-            train=answer_of(found, "train"),
-            search=answer_of(found, "search"),
-            ai_input=answer_of(found, "ai_input"),
-            statements=tuple(found),
-            licenses=self._licenses,
-        )
+        return preferences_of(found, self._licenses)
 
     def _matching(self, url: str) -> list[_SignalLine]:
         """Return the lines whose pattern matches, longest first."""
@@ -104,7 +100,7 @@ class Terms:
                     yield from line.statements
 
     def _training_group(self, url: str) -> Iterator[Statement]:
-        if groups_of(self._training).name is None:
+        if not self._has_training_group:
             return
         decision = self._training.decide(url)
         # /robots.txt may always be fetched, but for training its matching rule still counts.

@@ -33,10 +33,6 @@ def _by_length(patterns: Sequence[str], allows: Sequence[int], lines: Sequence[i
     return precedence.by_length(map(len, patterns), allows, lines)
 
 
-def _by_position(_: Sequence[str], allows: Sequence[int], lines: Sequence[int]) -> list[int]:
-    return precedence.by_position(allows, lines)
-
-
 _STANDARD: Final = Matching(
     agents.names_on_line,
     agents.names_obeyed_by,
@@ -53,7 +49,7 @@ MATCHING: Final = {
     Dialect.STANDARD: _STANDARD,
     Dialect.GOOGLE: _GOOGLE,
     Dialect.PARAGRAPH: _STANDARD,
-    Dialect.FIRST_MATCH: replace(_STANDARD, weigh=_by_position),
+    Dialect.FIRST_MATCH: replace(_STANDARD, weigh=precedence.by_position),
 }
 
 

@@ -17,7 +17,7 @@ from .._model import (
     VisitTime,
     new_decision,
 )
-from .._parsing import PaceRecords, PackedGroup, read_pace, restore_matcher, store_matcher
+from .._parsing import PaceRecords, PackedGroup, pickles, read_pace
 from .._util import excerpt
 from .groups import AgentGroups, GroupTable
 from .index import Index, IndexPair
@@ -107,7 +107,7 @@ class Matcher:
         return f"<Matcher for {excerpt(self._name, 60)}>"
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _restore, store_matcher(self._groups, self._table.dialect, self._name)
+        return _restore, pickles.store_matcher(self._groups, self._table.dialect, self._name)
 
     def _match_without_index(self, path: str) -> list[int]:
         if self._table.should_scan(path):
@@ -167,5 +167,5 @@ def groups_of(bot: Matcher) -> AgentGroups:
 
 def _restore(*stored: Any) -> Matcher:
     """Stored pickles name this function, so it keeps its name and its module."""
-    groups, dialect, name = restore_matcher(*stored)
+    groups, dialect, name = pickles.restore_matcher(*stored)
     return Matcher(GroupTable(groups, dialect), name)

@@ -27,8 +27,8 @@ def by_length(lengths: Iterable[int], allows: Iterable[int], lines: Iterable[int
     ]
 
 
-def by_position(allows: Iterable[int], lines: Iterable[int]) -> list[int]:
-    """The earliest line wins."""
+def by_position(_: Iterable[str], allows: Iterable[int], lines: Iterable[int]) -> list[int]:
+    """The earliest line wins, whatever the patterns are."""
     return [_LINE_ZERO - 2 * line + allow for allow, line in zip(allows, lines, strict=True)]
 
 
