@@ -80,7 +80,7 @@ def test_a_strength_orders_its_rule_and_tells_verdict_and_line():
     lengths, allows, lines = zip(*weakest_first, strict=True)
     by_length = precedence.by_length(lengths, allows, lines)
     assert [precedence.NO_RULE, *by_length] == sorted({precedence.NO_RULE, *by_length})
-    for strengths in (by_length, precedence.by_position(allows, lines)):
+    for strengths in (by_length, precedence.by_position((), allows, lines)):
         assert tuple(map(precedence.allows, strengths)) == allows
         assert tuple(map(precedence.line_of, strengths)) == lines
     by_rank = precedence.by_rank([True, False, False, True, True])
