@@ -7,8 +7,15 @@ from decimal import Decimal
 from math import inf
 from typing import Final
 
-from ._analysis import select, ungrouped
-from ._analysis.directives import as_list, check_agent, check_rule, check_sitemap, format_line
+from ._analysis import (
+    as_list,
+    check_agent,
+    check_rule,
+    check_sitemap,
+    format_line,
+    select,
+    ungrouped,
+)
 from ._matching import by_length, names_on_line, normalise_patterns
 from ._model import Dialect, Group, Record
 from ._parsing import GOOGLE_MAX_LINE, Kind, kind_of, size_limit

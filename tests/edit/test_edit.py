@@ -183,9 +183,9 @@ CASES = {
     ),
     "nothing to remove makes no group": ("UA b|Disallow: /b|", {"remove": "/a"}, None),
     "remove from every group": (
-        "UA *|Disallow: /a|Allow: /b|UA b|UA Mozilla/5.0 (c)|Disallow: /a|Allow: /c|",
+        "UA *|Disallow: /a|Allow: /b|UA b|UA c|Disallow: /a|Allow: /c|",
         {"remove": "/a", "every_group": True},
-        "UA *|Allow: /b|UA b|UA Mozilla/5.0 (c)|Allow: /c|",
+        "UA *|Allow: /b|UA b|UA c|Allow: /c|",
     ),
     "a rule for every group, but not where it adds nothing": (
         "UA *|Disallow:|UA b|Disallow: /b|UA c|Disallow: /|UA __usage_ai-training|Allow: /|",
@@ -193,15 +193,16 @@ CASES = {
         "UA *|Disallow: /x|UA b|Disallow: /b|Disallow: /x|UA c|Disallow: /|"
         "UA __usage_ai-training|Allow: /|",
     ),
-    "a rule for every group splits none, and makes a * group": (
+    "a rule for every group reaches each name once, and makes a * group": (
         "UA a|Disallow: /a|UA a|UA b|Disallow: /b|",
         EVERYWHERE,
-        "UA a|Disallow: /a|Disallow: /x|UA a|UA b|Disallow: /b|Disallow: /x||UA *|Disallow: /x|",
+        "UA a|Disallow: /a|Disallow: /x|UA a|Disallow: /b||"
+        "UA b|Disallow: /b|Disallow: /x||UA *|Disallow: /x|",
     ),
     "a rule for every group reaches a blocked one that another group opens": (
         "UA a|UA *|Disallow: /|UA *|Allow: /|",
         EVERYWHERE,
-        "UA a|UA *|Disallow: /|Disallow: /x|UA *|Allow: /|",
+        "UA a|Disallow: /||UA *|Disallow: /|Disallow: /x||UA *|Allow: /|",
     ),
     "only what is missing": (
         "UA GPTBot|Allow: /press/|Disallow: /||UA CCBot|Allow: /|",
@@ -397,7 +398,7 @@ def test_a_signal_reaches_a_crawler_that_the_same_edit_names():
         ("UA *|Allow: /a$", {"disallow": "/a"}, "'Allow: /a$' stays as an exception"),
         ("UA *|Content-Usage: train-ai=y", NO_TRAINING, "says the opposite of ai-train=no"),
         ("UA *|Content-Signal: /a ai-train=yes", NO_TRAINING, "says the opposite"),
-        ("", {"signals": {"ai-trian": False}}, "ai-trian is not one of the known signals"),
+        ("", {"signals": {"ai-index": False}}, "ai-index is not one of the known signals"),
         ("", {"signals": {"use": "refrence"}}, "refrence is not one of the known values of use"),
         ("UA *|Allow: /*.js", {"disallow": "/admin/"}, "'Allow: /*.js' stops applying"),
         (
@@ -405,7 +406,6 @@ def test_a_signal_reaches_a_crawler_that_the_same_edit_names():
             {"allow": "/a", "every_group": True},
             "for b and c, 'Disallow: /' stops applying",
         ),
-        ("UA GPTBot|Allow: /p|Disallow: /", GPT, "earlier block: 'Allow: /p'; --only-missing"),
         ("UA GPTBot|Allow: /", {**GPT, "only_missing": True}, "not blocked from every URL: GPTBot"),
         ("UA *|Disallow: /a", {"remove": "/a/"}, "there is no rule for /a/ for *"),
         ("UA *|Disallow: /a", {"remove": "/b", "every_group": True}, "no group has a rule for /b"),
@@ -526,6 +526,7 @@ def test_the_proof_catches_a_rule_that_was_not_removed(monkeypatch):
         ({"signals": {"ai-train": "never"}}, "yes or no"),
         ({"signals": {"use": "full\nAllow: /"}}, "one word"),
         ({"signals": {"ai-training": False}}, "no signal"),
+        ({"signals": {"ai-trian": False}}, "no signal"),
         ({"signals": {"a\nb": False}}, "no signal"),
         ({**GPT, "budget": float("nan")}, "budget"),
     ],

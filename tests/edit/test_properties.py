@@ -223,8 +223,6 @@ def test_a_rule_for_every_group_is_as_if_each_agent_had_it(body, key):
     except Refused as error:
         assert "overrules it" in str(error)
         return
-    if key == "Disallow":  # an Allow may split a group, to stay below one name's exception
-        assert len(new.groups) <= len(old.groups) + (not obeys_star(old, "*"))
     for agent in AGENTS:
         assert verdicts(new, agent) == verdicts(parse(f"{rules_of(old, agent)}{key}: /a"), agent)
         assert settings_of(new, agent) == settings_of(old, agent)
@@ -329,7 +327,6 @@ def test_rules_for_every_group_and_unblocking_on_real_files(data, archive):
         path = "/a-folder-whose-name-is-longer-than-any-pattern-with-a-star/"
         barred = edit(body, disallow=path, every_group=True).body
         assert verify(parse(barred), f"blocked * {path}"), name
-        assert len(parse(barred).groups) <= len(parse(body).groups) + 1, name
         again = edit(barred, remove=path, every_group=True).body
         assert diff(parse(body), parse(again)).changes == (), name
         opened = parse(edit(body, unblock="search").body)

@@ -8,8 +8,17 @@ No edit is returned that has not been proved, in the STANDARD dialect.
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from .._analysis import BUDGET, Document, Prover, TooComplexError, diagnose, require_budget
-from .._analysis.directives import as_list, check_rule, check_sitemap
+from .._analysis import (
+    BUDGET,
+    Document,
+    Prover,
+    TooComplexError,
+    as_list,
+    check_rule,
+    check_sitemap,
+    diagnose,
+    require_budget,
+)
 from .._parsing import MAX_BYTES, Kind, read_bytes
 from .._ruleset import parse
 from .._util import decode, encode

@@ -96,13 +96,6 @@ class Notes:
         options = self.options
         if ANY in options.block:
             yield from self._not_reached(BLOCK_ALL, options.block | options.unblock)
-        for name in [name for name in options.block if name in self.old.groups_of]:
-            plan = self.plans.by_name[name]
-            lost = [
-                f"'{entry}'" for entry in plan.old if entry.is_rule and entry.line in plan.edits
-            ]
-            if lost and any(entry.blocks_all for entry in plan.old):
-                yield f"removed from an earlier block: {listed(lost)}; --only-missing keeps it"
         let_in = []
         for name, token in options.skipped.items():
             ranking = self.prover.ranking(options.matcher(self.new, name))
@@ -143,9 +136,7 @@ class Notes:
             winner = next((added for added in new.rules if GroupEntry.of(added) == rule), None)
             if winner:
                 for lost in Overrides(self.prover, old, new).by(winner, known=stronger):
-                    # `Allow: /` is left out: it means the same as no rule.
-                    if not (lost.rule.allow and "/" in GroupEntry.of(lost.rule).globs):
-                        overridden.setdefault((str(lost.rule), lost.path), []).extend(tokens)
+                    overridden.setdefault((str(lost.rule), lost.path), []).extend(tokens)
         for (loser, path), tokens in overridden.items():
             where = f"where {text} wins, as at {excerpt(path)}"
             yield f"for {listed(tokens)}, '{loser}' stops applying {where}"
@@ -171,7 +162,7 @@ class Notes:
             yield f"'{excerpt(str(rule))}' is for the * group, so it does not bind {listed(names)}"
 
     def _on_removal(self, removal: GroupEntry) -> Iterator[str]:
-        """Say if there was nothing to remove, and what still stands in the way."""
+        """Say if there was nothing to remove, and which rules still apply to the path."""
         path = excerpt(removal.value)
         groups = [g for g in self.old.groups if any(e.has_path_of(removal) for e in g.entries)]
         if not groups and not removal.value.startswith(("/", "*")):

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Final
 
-from .._analysis import LABELS, PURPOSES, TRAINING_GROUP, Site, select
-from .._analysis.directives import check_agent
+from .._analysis import LABELS, PURPOSES, TRAINING_GROUP, Site, check_agent, select
 from .._matching import ANY, Matcher, names_on_line
 from .._parsing import Kind
 from .._ruleset import RuleSet, table_of
@@ -127,8 +127,9 @@ def read_signals(signals: Mapping[str, bool | str]) -> dict[str, str]:
         if not is_typed or answer in ("yes", "no"):
             raise TypeError('a signal is a name with True or False, such as {"ai-train": False}')
         label = label.strip().lower()
-        # An unknown label may be a new one. A purpose or a Content-Usage label is a mistake.
-        is_mistaken = label in PURPOSES or label in LABELS[Kind.CONTENT_USAGE]
+        # An unknown label may be a new one, but not a typo, a purpose or a Content-Usage label.
+        is_typo = get_close_matches(label, SIGNALS, cutoff=0.8)
+        is_mistaken = is_typo or label in PURPOSES or label in LABELS[Kind.CONTENT_USAGE]
         if label not in SIGNALS and (is_mistaken or not _is_word(label)):
             raise ValueError(f"'{excerpt(label)}' is no signal; try {', '.join(SIGNALS)}")
         if isinstance(answer, bool):

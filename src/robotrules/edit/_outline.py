@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Final, NamedTuple
 
-from .._analysis import globs_of
-from .._analysis.directives import format_line
+from .._analysis import format_line, globs_of
 from .._matching import names_on_line, normalise_patterns
 from .._model import Dialect, Rule
 from .._parsing import Kind, source_lines, tokens_of

@@ -17,7 +17,7 @@ from .._analysis import TRAINING_GROUP, Prover, group_names, usual_names
 from .._matching import ANY, groups_of
 from .._parsing import Kind
 from ._options import EditOptions
-from ._outline import BLOCK_ALL, GroupEntry, GroupLines, Outline
+from ._outline import BLOCK_ALL, GroupEntry, Outline
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,15 +77,6 @@ class Plans:
         self.by_name = self._plan([n for n in dict.fromkeys(names) if n not in left_to_fallback])
         self.signalled = [name for name in self.by_name if self._gets_signals(name)]
         self.joining = self._find_groups_to_join()
-
-    def for_whole_group(self, group: GroupLines) -> Plan | None:
-        """Return one plan for all of a group's names, so that `every_group` need not split it."""
-        names = [mention.name for mention in group.mentions]
-        if not self._options.every_group or self._options.signals or TRAINING_GROUP in names:
-            return None
-        if any(self.by_name[name].last_exception > group.last_line for name in names if name):
-            return None
-        return Plan(group.entries, self._with_rules(ANY, group.entries))
 
     def _plan(self, names: list[str]) -> dict[str, Plan]:
         options, outline = self._options, self._outline

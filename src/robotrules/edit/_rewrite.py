@@ -15,8 +15,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from .._analysis import Document, Place, Prover
-from .._analysis.directives import format_line
+from .._analysis import Document, Place, Prover, format_line
 from .._parsing import Kind
 from .._util import excerpt
 from ._notes import listed
@@ -24,12 +23,14 @@ from ._options import EditOptions
 from ._outline import BLOCK_ALL, NO_RULES, GroupEntry, GroupLines, Mention, Outline
 from ._plan import Plan, Plans
 
+_Edits = tuple[tuple[GroupEntry, GroupEntry | None], ...]
+"""Pairs of an old entry and its replacement, which is None for a removal."""
 
-class _GroupChange(NamedTuple):
+
+class _Update(NamedTuple):
     """What must change in one group for one of its names."""
 
-    edits: tuple[tuple[GroupEntry, GroupEntry | None], ...] = ()
-    """Pairs of an old entry and its replacement, which is None for a removal."""
+    edits: _Edits = ()
     added: tuple[GroupEntry, ...] = ()
 
 
@@ -87,49 +88,45 @@ class Rewriter:
 
     def _change_group(self, group: GroupLines, *, must_close: bool) -> None:
         """Change, split or remove a group. `must_close` says that a new one will follow it."""
-        by_change = self._names_by_change(group)
-        whole = len(by_change) > 1 and self.plans.for_whole_group(group)
-        if whole:
-            change = _GroupChange(_edits_in(group, whole), whole.added)
-            self._edit_in_place(group, group.mentions, change, whole.new)
-            return
-        if not by_change:  # all its names leave
+        by_update = self._names_by_update(group)
+        if not by_update:  # all its names leave
             self._remove_names(group, self._gone)
             for entry in group.entries:
                 self._edit_line(entry, None)
             self.document.close_gap(group.mentions[0].line, group.last_line)
             return
-        # The group keeps the names that need no change, or else those with the first name's.
-        change = _GroupChange() if _GroupChange() in by_change else next(iter(by_change))
-        names = by_change.pop(change)
+        # The group keeps the names that need no change, or else those that need what the first does.
+        update = _Update() if _Update() in by_update else next(iter(by_update))
+        names = by_update.pop(update)
         leaving = {mention.name for mention in group.mentions}.difference(names)
         staying = [mention for mention in group.mentions if mention.name not in leaving]
         agent_lines = self._remove_names(group, leaving)
         self._add_joiners(staying)
-        if must_close or leaving or change != _GroupChange():
-            planned = self.plans.by_name[names[0]].new if change.added else []
-            self._edit_in_place(group, staying, change, planned)
-        for other_change, other_names in by_change.items():
-            self._split_off(group, set(other_names), other_change, agent_lines)
+        if must_close or leaving or update != _Update():
+            planned = self.plans.by_name[names[0]].new if update.added else []
+            self._edit_in_place(group, staying, update, planned)
+        for other_update, other_names in by_update.items():
+            self._split_off(group, set(other_names), other_update, agent_lines)
 
-    def _names_by_change(self, group: GroupLines) -> dict[_GroupChange, list[str]]:
-        """Return a group's names by the change each needs. New entries go to one group only."""
-        by_change: dict[_GroupChange, list[str]] = {}
-        edits_of: dict[Plan, tuple[tuple[GroupEntry, GroupEntry | None], ...]] = {}
+    def _names_by_update(self, group: GroupLines) -> dict[_Update, list[str]]:
+        """Return a group's names by the update each needs. New entries go to one group only."""
+        by_update: dict[_Update, list[str]] = {}
+        edits_of: dict[Plan, _Edits] = {}
         for name in dict.fromkeys(mention.name for mention in group.mentions):
             if name in self._gone:
                 continue
-            change = _GroupChange()
+            update = _Update()
             plan = self.plans.by_name.get(name)
             if plan:
                 self.prover.check_time()
                 if plan not in edits_of:
-                    edits_of[plan] = _edits_in(group, plan)
+                    changed = [entry for entry in group.entries if entry.line in plan.edits]
+                    edits_of[plan] = tuple([(entry, plan.edits[entry.line]) for entry in changed])
                 groups = self.outline.groups_of[name]
                 target = next(each for each in groups if each.last_line >= plan.last_exception)
-                change = _GroupChange(edits_of[plan], plan.added if group is target else ())
-            by_change.setdefault(change, []).append(name)
-        return by_change
+                update = _Update(edits_of[plan], plan.added if group is target else ())
+            by_update.setdefault(update, []).append(name)
+        return by_update
 
     def _remove_names(self, group: GroupLines, names: set[str]) -> dict[Mention, str]:
         """Take names off a group's lines, and return the User-agent lines of those that move."""
@@ -163,15 +160,11 @@ class Rewriter:
                 self._report(place, f"added {listed(tokens)} to the group for {excerpt(host.text)}")
 
     def _edit_in_place(
-        self,
-        group: GroupLines,
-        staying: list[Mention],
-        change: _GroupChange,
-        planned: list[GroupEntry],
+        self, group: GroupLines, staying: list[Mention], update: _Update, planned: list[GroupEntry]
     ) -> None:
         """Change a group for the names that stay. `planned` has their entries in the new order."""
         first, last = staying[0].line, staying[-1].line
-        edits = dict(change.edits)
+        edits = dict(update.edits)
         added: dict[int, list[GroupEntry]] = {}  # by the line that they follow
         # An entry above the first name that stays would now belong to the group before.
         for entry in group.entries:
@@ -190,7 +183,7 @@ class Rewriter:
                 after = max(after, entry.line)
 
         rules = [entry for entry in group.entries if entry.is_rule and entry not in edits]
-        if any(entry.is_rule for entry in change.added):
+        if any(entry.is_rule for entry in update.added):
             # To crawlers that take the first match, an empty Disallow allows everything.
             edits.update({rule: None for rule in rules if not rule.value})
         elif not rules:
@@ -209,11 +202,7 @@ class Rewriter:
             self._report(place, f"added {what}")
 
     def _split_off(
-        self,
-        group: GroupLines,
-        names: set[str],
-        change: _GroupChange,
-        agent_lines: dict[Mention, str],
+        self, group: GroupLines, names: set[str], update: _Update, agent_lines: dict[Mention, str]
     ) -> None:
         """Write the names that left a group, and need the same change, into new groups below it."""
         lines = {entry.line for entry in group.entries}
@@ -222,7 +211,7 @@ class Rewriter:
             if mention.name in names:
                 self.prover.check_time()
                 plan = self.plans.by_name[mention.name]
-                entries = [e for e in plan.new if e.line in lines or (not e.line and change.added)]
+                entries = [e for e in plan.new if e.line in lines or (not e.line and update.added)]
                 by_entries.setdefault(_for_new_group(entries, plan), []).append(mention)
         for wanted, mentions in by_entries.items():
             hosts = dict.fromkeys(mention.name for mention in mentions)
@@ -252,10 +241,6 @@ class Rewriter:
 
     def _report(self, where: Place | int, text: str) -> None:
         self._changes.append((where, text))
-
-
-def _edits_in(group: GroupLines, plan: Plan) -> tuple[tuple[GroupEntry, GroupEntry | None], ...]:
-    return tuple([(e, plan.edits[e.line]) for e in group.entries if e.line in plan.edits])
 
 
 def _for_new_group(entries: list[GroupEntry], plan: Plan) -> tuple[GroupEntry, ...]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Final
 
-from .._analysis import TooComplexError
+from .._analysis import TooComplexError, as_list
 from .._util import excerpt, printable
 from ._causes import Mistake, remove_effects, without_mistakes
 from ._check import ERROR, Check, Hit, Severity, check_called
@@ -52,24 +52,20 @@ def choose_checks(select: Iterable[str] | None, ignore: Iterable[str]) -> list[C
     wanted = set(ALL_CHECKS.values())
     if select is not None:
         # A check that cannot finish says so even if it was the only one selected.
-        wanted = _look_up(select) | {_INCOMPLETE}
-    checks = wanted - _look_up(ignore)
+        wanted = {*_look_up(select), _INCOMPLETE}
+    checks = wanted.difference(_look_up(ignore))
     if checks <= {_INCOMPLETE}:
         raise ValueError("select and ignore leave no check to run")
     return sorted(checks, key=lambda check: (list(Severity).index(check.severity), check.code))
 
 
-def _look_up(words: Iterable[str]) -> set[Check]:
-    if isinstance(words, str):
-        words = [words]
-    checks = set()
-    for word in words:
+def _look_up(words: Iterable[str]) -> Iterator[Check]:
+    for word in as_list(words):
         check = check_called(word)
         if check is None:
             names = ", ".join(ALL_CHECKS)
             raise ValueError(f"no check is called '{excerpt(word)}'; choose from {names}")
-        checks.add(check)
-    return checks
+        yield check
 
 
 def find_mistakes(file: LintedFile, checks: list[Check]) -> list[Finding]:
@@ -129,9 +125,7 @@ def _describe(mistake: Mistake, file: LintedFile) -> Finding:
 
 def _column(line: str, text: str) -> int:
     """Point at the text in the value, if it is there, since the key may hold it by chance."""
-    if not text:
-        return 1
-    place = line.find(text, line.find(":") + 1)
+    place = line.find(text, line.find(":") + 1) if text else 0
     if place < 0:
         place = line.find(text)
     return max(place, 0) + 1

@@ -10,7 +10,7 @@ from .._check import NOTE, WARNING, Hit, check, quote
 from .._file import LintedFile
 
 _match_url: Final = re.compile(r"(?i)https?://").match
-_match_host: Final = re.compile(r"(?:[\w-]++\.)++[A-Za-z]{2,}+(?=/)").match
+_match_host: Final = re.compile(r"(?:[\w-]++\.)+[A-Za-z]{2,}+(?=/)").match
 _match_dot_segment: Final = re.compile(r"[^?*]*/\.\.?/").match
 _search_regex: Final = re.compile(
     r"""\\[.dw?/]                # an escape, as in \.

@@ -26,8 +26,8 @@ _between_urls: Final = re.compile(
 _match_doubled: Final = re.compile(
     r"(?i)https?://(?:(?:www\.)?(?=https?:?/)|([\w.-]+?)/?(?=https?://\1/))"
 ).match
-_match_up_to_host: Final = re.compile(r"(?i)(?:https?:?/*+|//)?(?=[\w-]++(?:\.[\w-]++)++/)").match
-_outside_ascii: Final = re.compile(r"[^\0-\x7f\s]|(?:%[89A-Fa-f][0-9A-Fa-f])++")
+_match_up_to_host: Final = re.compile(r"(?i)(?:https?:?/*+|//)?(?=[\w-]++(?:\.[\w-]++)+/)").match
+_outside_ascii: Final = re.compile(r"[^\0-\x7f\s]|(?:%[89A-Fa-f][0-9A-Fa-f])+")
 # The names that never lead to a public host (RFC 6761, RFC 6762, and ICANN's .internal).
 _LOCAL_DOMAINS: Final = ("localhost", "local", "internal")
 

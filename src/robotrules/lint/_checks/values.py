@@ -19,7 +19,7 @@ _search_tag: Final = re.compile(
 ).search
 _match_unset: Final = re.compile(r"(?:https?://)?(?:undefined|null|None)(?=/|\Z)|\$\w++").match
 _search_blank_to_fill: Final = re.compile(r"\{\w++\}|<[\w -]++>|\$[A-Z]++|%[A-Z]{3,}+%").search
-_NAME: Final = r"(?:[A-Za-z_]\w++(?:-\w++)*+|[a-z])"
+_NAME: Final = r"(?:[A-Za-z_]\w++(?:-\w++)*|[a-z])"
 # WordPress advertises {search_term_string}, and crawlers do ask for that URL.
 _placeholder: Final = re.compile(
     rf"""(?<=[/=_-])(?!\{{search_term_string)
