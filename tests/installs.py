@@ -4,27 +4,30 @@ This needs git and a package index, so `.ci/run` calls it and pytest does not.
 """
 
 import os
-import select
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
 import venv
 from pathlib import Path
 
+from servers import Site
+
 ROOT = Path(__file__).parent.parent
-SERVER = socket.create_server(("127.0.0.1", 0))  # no command may get as far as asking it
-HOST = f"127.0.0.1:{SERVER.getsockname()[1]}"
-SITE = f"http://{HOST}"
+SERVER = Site({"/robots.txt": (ROOT / "docs/robots.txt").read_bytes()})
+SITE = SERVER.url
+HOST = SITE.removeprefix("http://")
+SERVER.routes["/sitemap.txt"] = f"{SITE}/a".encode()
 
 MAIN_JOB = """
-import importlib.resources, pathlib, robotrules
+import importlib.resources, pathlib, sys, robotrules
 rules = robotrules.parse(pathlib.Path("robots.txt").read_bytes())
 assert not rules.can_fetch("MyBot", "/shop/cart")
 assert rules.decide("MyBot", "/shop/sale/boots").rule.line == 3
 assert "site-packages" in robotrules.__file__
 assert importlib.resources.files("robotrules").joinpath("py.typed").is_file()
+from robotrules.fetch import Robots
+assert [Robots("MyBot").can_fetch(sys.argv[1] + p) for p in ("/a", "/shop/")] == [True, False]
 """
 NEED_NOTHING = [
     "check robots.txt MyBot /shop/sale/boots",
@@ -35,16 +38,16 @@ NEED_NOTHING = [
     "generate --disallow /a",
     "audit robots.txt",
     "filter MyBot --robots sites --input urls.csv --output kept.csv",
+    f"check MyBot {SITE}/a",
+    f"check robots.txt MyBot --urls {SITE}/sitemap.txt",
+    f"lint {SITE}/robots.txt",
+    f"diff robots.txt {SITE}/robots.txt",
+    f"edit {SITE}/robots.txt --block CCBot",
+    f"verify {SITE}/robots.txt expected.txt",
+    f"audit {SITE}/robots.txt",
+    "collect robots.db --urls urls.csv --agent MyBot --allow-private",
 ]
 NEED_AN_EXTRA = {
-    f"check MyBot {SITE}/a": "http",
-    f"check robots.txt MyBot --urls {SITE}/sitemap.xml": "http",
-    f"lint {SITE}/robots.txt": "http",
-    f"diff robots.txt {SITE}/robots.txt": "http",
-    f"edit {SITE}/robots.txt --block CCBot": "http",
-    f"verify {SITE}/robots.txt expected.txt": "http",
-    f"audit {SITE}/robots.txt": "http",
-    "collect robots.db --urls urls.csv --agent MyBot": "http",
     "collect robots.db --warc crawl.warc": "warc",
     "filter MyBot --robots sites --input urls.parquet --output kept.parquet": "parquet",
 }
@@ -52,6 +55,7 @@ NEED_AN_EXTRA = {
 
 def run(*command, cwd):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    environment["no_proxy"] = ",".join(["127.0.0.1", environment.get("no_proxy", "")])
     return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
 
 
@@ -84,7 +88,7 @@ def try_out(requirement, folder):
     (folder / "urls.parquet").write_bytes(b"PAR1")
     (folder / "crawl.warc").write_bytes(b"WARC/1.0\r\n")
 
-    require(run(python, "-c", MAIN_JOB, cwd=folder))
+    require(run(python, "-c", MAIN_JOB, SITE, cwd=folder))
     for line in NEED_NOTHING:
         require(run(command, *line.split(), cwd=folder))
     for line, extra in NEED_AN_EXTRA.items():
@@ -102,7 +106,6 @@ def main():
         (wheel,) = folder.glob("*.whl")
         try_out(wheel, folder / "from-wheel")
         try_out(f"git+{(folder / 'repository').as_uri()}", folder / "from-git")
-    assert not select.select([SERVER], [], [], 0)[0], "a command made a connection"
     print("Both installs work.")
 
 

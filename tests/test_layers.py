@@ -13,7 +13,7 @@ LAYERS = [
     "_util _model _dialect",
     "_parsing",
     "_matching",
-    "_pickles _ruleset __init__",
+    "_ruleset __init__",
     "_analysis",
     "audit diff edit lint page usage verify write",
     "_io",

@@ -22,6 +22,7 @@ def names(monkeypatch):
     answers, look_up = {}, socket.getaddrinfo
 
     def resolve(host, *arguments, **options):
+        host = host.decode() if isinstance(host, bytes) else host
         if host in answers:
             found = answers[host].pop(0) if len(answers[host]) > 1 else answers[host][0]
         elif host.startswith("127."):

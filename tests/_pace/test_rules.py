@@ -184,7 +184,7 @@ def test_the_stored_format(clock):
     store = Values(clock)
     turns = Turns(store)
     request(turns, clock, 429, retry_after="7")
-    clock.now += 7
+    clock.now += 10
     turns.take(SITE, 10)
     turns.pause(SITE, 100)
     sample = (SAMPLES / "turns-2.json").read_bytes()

@@ -2,15 +2,14 @@
 
 import asyncio
 import re
+import time
 from datetime import UTC, datetime
 
 import pytest
 from manual import defined
 from servers import moved, reply
 
-from robotrules.fetch import Blocked
-
-pytest.importorskip("httpx")
+httpx = pytest.importorskip("httpx")
 
 
 def recipe(name):
@@ -42,13 +41,6 @@ def test_scheduling(site):
     assert second[1] <= 1
 
 
-def test_the_client_behind_a_proxy(site, serve):
-    proxy = serve({site.url + "/robots.txt": b"User-agent: *\nDisallow: /"})
-    with recipe("client_behind")(proxy.url) as client, pytest.raises(Blocked):
-        client.get(site.url)
-    assert site.requests == []
-
-
 def test_the_tool_that_must_answer_now(site, serve):
     site.routes["/a"] = reply(429, b"busy", Retry_After=100)
     read_page = recipe("read_page")
@@ -56,6 +48,24 @@ def test_the_tool_that_must_answer_now(site, serve):
     assert read_page(site.url + "/a") == "busy"
     for later in (site, serve({"/robots.txt": reply(503, Retry_After=100)})):
         assert re.fullmatch(r"Ask again in (100|\d\d) s\.", read_page(later.url))
+
+
+def test_the_tool_reaches_a_page_behind_a_redirect_on_a_paced_site(site, monkeypatch):
+    site.routes |= {"/robots.txt": b"User-agent: *\nCrawl-delay: 5", "/a": moved("/b"), "/b": b"hi"}
+    ahead = 0
+    monkeypatch.setattr("time.monotonic", lambda real=time.monotonic: real() + ahead)
+    read_page = recipe("read_page")
+    assert re.fullmatch(r"Ask again in [3-5] s\.", read_page(site.url + "/a"))
+    ahead = 5
+    assert (read_page(site.url + "/a"), site.paths) == ("hi", ["/robots.txt", "/a", "/b"])
+
+
+def test_the_other_client(site):
+    site.routes |= {"/robots.txt": moved("/r"), "/r": site.routes["/robots.txt"]}
+    outcome = recipe("rules_for")(site.url + "/a", httpx.get)
+    assert [outcome.can_fetch("MyBot", path) for path in ("/a", "/private")] == [True, False]
+    site.routes["/r"] = moved("/robots.txt")
+    assert not recipe("rules_for")(site.url, httpx.get).can_fetch("MyBot", "/a")
 
 
 def test_the_changed_pages(site):

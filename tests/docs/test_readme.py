@@ -13,13 +13,13 @@ def test_the_polite_client(serve, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     site = serve({"/robots.txt": SHOP, "/a": b"", "/busy": reply(429, Retry_After=1)})
     for last in ("/busy", "/a"):
-        with defined("README.md", ".hooks")["client"] as client:
+        with defined("README.md", ".guard(")["client"] as client:
             assert client.get(site.url + "/a").status_code == 200
             with pytest.raises(Blocked):
                 client.get(site.url + "/shop/a")
             client.get(site.url + last)
     assert site.paths == ["/robots.txt", "/a", "/busy", "/a", "/a"]
-    assert site.times[3] - site.times[2] >= 0.8  # the pause outlives the first client
+    assert site.times[3] - site.times[2] >= 0.95  # the pause outlives the first client
 
 
 def test_the_filtered_table(serve, shell):

@@ -7,7 +7,7 @@ from manual import defined
 from servers import moved
 
 from robotrules import Reason
-from robotrules.fetch import Blocked
+from robotrules.fetch import Blocked, Robots
 
 httpx = pytest.importorskip("httpx")
 
@@ -63,8 +63,8 @@ def test_a_name_is_judged_by_its_addresses(recipe, monkeypatch):
         recipe["refuse_private"](request)
 
 
-def test_a_hook_that_raises_makes_the_site_unreachable(serve, private):
+def test_a_refused_redirect_makes_the_site_unreachable(serve, private):
     site = serve({"/robots.txt": moved("/r"), "/r": moved(private.url + "/")})
-    robots = defined("docs/security.md", "def robots_within")["robots_within"]({"localhost"})
+    robots = Robots("MyBot", allow_redirect=lambda url: "localhost" in url)
     assert robots.decide(public(site)).reason is Reason.UNREACHABLE
     assert (site.paths, private.requests) == (["/robots.txt", "/r"], [])
