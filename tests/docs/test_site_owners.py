@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import shutil
 from pathlib import Path
 
 import pytest
@@ -19,13 +18,12 @@ PAGE = "docs/site-owners.md"
 LIVE = (ROOT / "docs/robots.txt").read_bytes()
 
 
-@pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
 def test_the_first_look_at_a_live_site(shell, serve):
-    site = serve({"/robots.txt": reply(body=LIVE)})
+    site = serve({"/robots.txt": reply(body=LIVE), "/shop/sale/boots": reply(body=b"<p>Boots")})
     script, _ = blocks(PAGE, "sh")
     result = shell("set -e; " + script.replace("https://example.com", site.url))
-    assert result.returncode == 0 and "GPTBot" in result.stdout and "0 findings" in result.stdout
-    assert Path("robots.txt").read_bytes() == LIVE
+    assert result.returncode == 0
+    assert all(text in result.stdout for text in ("Allow: /shop/sale/", "0 findings", "GPTBot"))
 
 
 def test_the_ci_job_passes_the_edited_file_and_stops_a_wrong_one(shell, serve):

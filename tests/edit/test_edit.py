@@ -266,6 +266,11 @@ CASES = {
         {"remove": ["https://e.com/a", "/a"]},
         "# old|UA *|Allow: /|Sitemap: /a|",
     ),
+    "the blank line between two groups outlasts a sitemap": (
+        "UA *|Allow: /|Sitemap: https://e.com/a||UA b|Allow: /|",
+        {"remove": "https://e.com/a"},
+        "UA *|Allow: /||UA b|Allow: /|",
+    ),
     "a sitemap is replaced": (
         "UA *|Allow: /||Sitemap: https://e.com/a|",
         {"remove": "https://e.com/a", "sitemaps": "https://e.com/b"},

@@ -39,12 +39,9 @@ def test_every_check_has_its_entry():
     assert len({check.code for check in CHECKS.values()}) == len(CHECKS)
 
 
-def test_every_check_has_its_row():
-    rows = re.findall(r"(?m)^\| \[(RR\d+)\]\(#(\S+)\) \| (\S+) \| (\w+) \| (\w*) \|", PAGE)
-    assert rows == [
-        (c.code, f"{c.code}-{c.name}-{c.severity}".lower(), c.name, c.severity, "yes" * c.fixes)
-        for c in CHECKS.values()
-    ]
+def test_the_page_names_the_checks_that_fix():
+    section = PAGE.partition("## Fix what is safe")[2].partition("```")[0]
+    assert re.findall(r"RR\d+", section) == [c.code for c in CHECKS.values() if c.fixes]
 
 
 @pytest.mark.parametrize(("name", "bad", "good"), [(e[1], *e[3:]) for e in ENTRIES], ids=CHECKS)

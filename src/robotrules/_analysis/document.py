@@ -69,7 +69,7 @@ class Document:
         """If a run of lines is all gone, remove the blank line that set it apart."""
         if any(line in self._texts for line in range(first, last + 1)):
             return
-        if self._is_blank(last + 1):
+        if self._is_blank(last + 1) and not self._texts.get(first - 1, "").strip():
             self.take(last + 1)
         elif last == self.last_line and self._is_blank(first - 1):
             self.take(first - 1)

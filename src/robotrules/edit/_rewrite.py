@@ -95,7 +95,7 @@ class Rewriter:
                 self._edit_line(entry, None)
             self.document.close_gap(group.mentions[0].line, group.last_line)
             return
-        # The group keeps the names that need no change, or else those that need what the first does.
+        # The group keeps the names that need no change, or else those like the first name.
         update = _Update() if _Update() in by_update else next(iter(by_update))
         names = by_update.pop(update)
         leaving = {mention.name for mention in group.mentions}.difference(names)

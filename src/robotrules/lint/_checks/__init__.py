@@ -1,7 +1,7 @@
 """The checks, by what they look at.
 
 To add one, write a function under `@check(...)` in the module where it fits, and give it
-a row and an entry in docs/lint.md. The tests run the entry's examples.
+an entry in docs/lint.md. The tests run the entry's examples.
 """
 
 # ruff: noqa: F401 - to import a module enters its checks in CHECKS
