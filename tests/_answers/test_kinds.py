@@ -102,8 +102,9 @@ def test_a_bar_outlasts_any_failures_and_30_days_of_unclear_answers(history, res
             assert reason(store) == "blocked"
 
 
-@given(histories(st.sampled_from([0.125, 1, 40])))
+@given(histories(st.sampled_from([1, 2, 40])))
 def test_a_live_store_and_an_archive_of_the_same_fetches_agree_for_filter(history):
+    """The fetches are on different days, as an archive keeps one like capture for each day."""
     pytest.importorskip("warcio")
     live, merged = {}, {}
     for step in history:
@@ -179,7 +180,8 @@ NARROW = [({"max_bytes": 9}, BARS[0]), ({"cross_host_redirects": False}, OTHER_H
 
 @pytest.mark.parametrize(("settings", "answer"), NARROW)
 def test_what_a_narrower_worker_stored_serves_only_its_like(settings, answer):
-    assert is_open(fetch(worker(store := {}, **settings), answer))
+    store = {}
+    assert is_open(fetch(worker(store, **settings), answer))
     assert is_current(worker(store, **settings).recall(A), 0)
     record = worker(store).recall(A)
     assert (is_current(record, 0), usable_copy(Policy(), record)) == (False, None)
@@ -218,7 +220,8 @@ SAMPLE = {
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_stored_sample_opens_whole_and_is_read_safely(version, tmp_path):
     path = shutil.copy(ROOT / f"tests/samples/record-{version}.db", tmp_path)
-    assert import_stores(merged := {}, path).damaged == []
+    merged = {}
+    assert import_stores(merged, path).damaged == []
     for store in path, merged:
         found = {name: reason(store, f"https://{name}.example") for name in SAMPLE}
         assert found == {name: reasons[version - 1] for name, reasons in SAMPLE.items()}

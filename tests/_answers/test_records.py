@@ -152,8 +152,6 @@ def store_code(request, tmp_path):
 
 
 def test_later_processes_use_revalidate_and_fall_back_on_the_stored_copy(store_code):
-    pytest.importorskip("httpx")
-
     def verdicts_of_a_new_process(now):
         code = f"""
 from robotrules.fetch import Robots
@@ -248,7 +246,6 @@ def test_what_is_no_store_is_refused_at_once(own_crawler, store):
 
 
 def test_the_event_loop_never_touches_the_store(serve):
-    pytest.importorskip("httpx")
     threads = []
 
     class Watched(dict):

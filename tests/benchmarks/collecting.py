@@ -54,7 +54,8 @@ def main(count=2000):
     with tempfile.TemporaryDirectory() as name:
         urls, store = Path(name, "urls.txt"), Path(name, "robots.db")
         urls.write_text("".join(f"http://127.0.0.1:{port}\n" for port in ours.recv()))
-        seconds = measure("-m", "robotrules", "collect", store, "--urls", urls, "--agent", "MyBot")
+        options = ["--urls", urls, "--agent", "MyBot", "--allow-private"]
+        seconds = measure("-m", "robotrules", "collect", store, *options)
         peer = measure("-c", PEER, urls)
     print(f"{int(count):,} origins: {seconds:.1f} s; a loop {peer:.1f} s: {peer / seconds:.1f}x")
 

@@ -22,7 +22,8 @@ from warcs import OPEN, SHOP, A, B, C, capture, imported, reason, redirect, revi
 
 from robotrules import Reason
 from robotrules._answers import Response, outcome_of, read_record, save_record, updated_record
-from robotrules.bulk import Collected, collect, import_stores, open_sites
+from robotrules._sites import open_sites
+from robotrules.bulk import Collected, collect, import_stores
 from robotrules.fetch import Policy, Robots
 from robotrules.store import Store
 
@@ -395,10 +396,9 @@ def test_only_a_newer_capture_of_its_target_reaches_a_live_fetch(month, expected
 
 
 def test_a_crawler_falls_back_on_an_archived_copy_and_keeps_its_back_off(serve):
-    pytest.importorskip("httpx")
     site = serve({"/robots.txt": reply(503)})
     store, _ = imported(redirect(site.url, A), capture(A))
-    assert collect(store, [site.url], "MyBot") == Collected(old_copy=1)
+    assert collect(store, [site.url], "MyBot", allow_private=True) == Collected(old_copy=1)
     with Robots("MyBot", store=store, clock=lambda: time.time() + 100) as robots:
         outcome = robots.outcome(site.url)
     assert (outcome.body, outcome.failures, len(site.requests)) == (SHOP, 2, 2)
@@ -406,7 +406,6 @@ def test_a_crawler_falls_back_on_an_archived_copy_and_keeps_its_back_off(serve):
 
 @pytest.mark.parametrize(("month", "requests"), [(6, 0), (1, 1)])
 def test_a_crawler_takes_an_archived_answer_while_all_of_it_is_fresh(serve, month, requests):
-    pytest.importorskip("httpx")
     site = serve({"/robots.txt": SHOP})
     store, _ = imported(redirect(site.url, A, month=month), capture(A, month=6))
     with Robots("MyBot", store=store, clock=lambda: seconds(6) + 60) as robots:
@@ -415,7 +414,6 @@ def test_a_crawler_takes_an_archived_answer_while_all_of_it_is_fresh(serve, mont
 
 
 def test_an_archived_failure_of_long_ago_opens_no_site_to_a_crawler(serve):
-    pytest.importorskip("httpx")
     site = serve({"/robots.txt": reply(503)})
     store, _ = imported(capture(site.url, 503))
     with Robots("MyBot", store=store, clock=lambda: seconds(6)) as robots:
@@ -423,7 +421,6 @@ def test_an_archived_failure_of_long_ago_opens_no_site_to_a_crawler(serve):
 
 
 def test_forget_drops_the_captures_too():
-    pytest.importorskip("httpx")
     store, _ = imported(capture(A), capture(B))
     with Robots("MyBot", store=fetched(store, A, 200, 2)) as robots:
         robots.forget(A + "/page")
@@ -509,10 +506,15 @@ def test_a_stored_sample_opens_whole_and_takes_newer_captures(name, tmp_path):
         assert answers(store) == SAMPLE_ANSWERS | {HTTP: b"# new", A: b"# new"}
 
 
-def test_redis_is_a_target_a_source_and_a_collection_of_sites(run, redis_socket):  # noqa: F811
+def test_redis_is_a_source_and_a_collection_of_sites_but_no_target(run, redis_socket):  # noqa: F811
     url = f"unix://{redis_socket}"
-    assert run("collect", url, "--warc", "a.txt", a=b"".join(SAMPLE[:3]))[0] == 0
-    assert run("collect", url, "--warc", "a.txt", a=b"".join(SAMPLE[3:]))[0] == 0
+    imported(*SAMPLE, store="a.db")
+    with pytest.importorskip("redis").Redis(unix_socket_path=redis_socket) as server:
+        server.flushall()
+        for argv in ["--warc", "a.txt"], ["--from", "a.db"]:
+            status, _, err = run("collect", url, *argv, a=b"".join(SAMPLE))
+            assert (status, "what Redis holds expires" in err, server.keys()) == (2, True, [])
+        server.mset(imported(*SAMPLE)[0])  # as release 0.3.0 stored them
     assert run("collect", "robots.db", "--from", url)[0] == 0
     assert answers(url) == answers("robots.db") == SAMPLE_ANSWERS
 

@@ -7,19 +7,20 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
 from servers import moved, reply
 
+from robotrules import bulk
 from robotrules._answers import key_of
-from robotrules.bulk import Collected, Filter, collect
+from robotrules.bulk import Collected, Filter
 from robotrules.fetch import Policy, Robots
 from robotrules.store import Store
 
-pytest.importorskip("httpx")
-
 SHOP = b"User-agent: *\nDisallow: /shop/\nAllow: /shop/sale/\n"
+collect = partial(bulk.collect, allow_private=True)
 
 
 def test_each_origin_is_fetched_once_and_counted(run, serve):
@@ -27,7 +28,7 @@ def test_each_origin_is_fetched_once_and_counted(run, serve):
     sites = [serve({"/robots.txt": route, "/moved": SHOP}) for route in routes]
     urls = [f"{site.url}/{page}" for page in range(3) for site in sites]
     urls += [sites[0].url.upper(), sites[0].url + " /", "junk", "ftp://127.0.0.1/a"]
-    argv = ["collect", "robots.db", "--urls", "urls.txt", "--agent", "MyBot"]
+    argv = ["collect", "robots.db", "--urls", "urls.txt", "--agent", "MyBot", "--allow-private"]
     assert run(*argv, urls="\n".join(urls)) == (
         0,
         "4 origins: 2 with a robots.txt, 1 with none, 1 unreachable; 3 malformed URLs skipped\n",
@@ -121,6 +122,7 @@ def test_a_stopped_run_is_resumed(run, serve, stop, status):
     slow = serve({"/robots.txt": lambda handler: handler.server.stopped.wait()})
     Path("urls.txt").write_text("\n".join(site.url for site in [*quick, slow]))
     argv = ["collect", "robots.db", "--urls", "urls.txt", "--agent", "a", "--timeout", "500"]
+    argv.append("--allow-private")
     # A shell's background job ignores SIGINT, and so would its children.
     start = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
     start += "import runpy; runpy.run_module('robotrules', run_name='__main__')"
@@ -140,9 +142,42 @@ def test_a_stopped_run_is_resumed(run, serve, stop, status):
     assert [len(site.requests) for site in quick] == [1] * 5
 
 
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_a_private_host_is_fetched_only_if_that_is_allowed(run, serve, host):
+    site = serve({"/robots.txt": SHOP})
+    argv = ["collect", "robots.db", "--urls", "a.txt", "--agent", "a"]
+    status, out, err = run(*argv, a=f"http://{host}:{site.server_port}/")
+    assert (status, "1 unreachable" in out, "--allow-private" in err) == (1, True, True)
+    assert site.requests == []
+    assert "1 with a robots.txt" in run(*argv, "--allow-private")[1]
+
+
+def test_a_private_host_is_refused_with_the_callers_client_too(serve):
+    site = serve({"/robots.txt": SHOP})
+    with pytest.importorskip("httpx").Client() as client:
+        counts = bulk.collect({}, [site.url], "MyBot", client=client)
+    assert (counts, site.requests) == (Collected(unreachable=1, private=1), [])
+
+
+def test_several_files_of_urls_add_up(run, serve):
+    first, second = (serve({"/robots.txt": SHOP}).url for _ in range(2))
+    argv = ["robots.db", "--urls", "a.txt", "--urls", "b.txt", "--agent", "a", "--allow-private"]
+    assert run("collect", *argv, a=first, b=second)[1].startswith("2 origins: 2 with a robots.txt")
+
+
+def test_the_urls_before_a_fault_in_a_sitemap_are_collected(run, serve):
+    url = serve({"/robots.txt": SHOP}).url
+    sitemap = f"<urlset><url><loc>{url}/a</loc></url><url><loc>{url}/b?x=1&y=2</loc></url></urlset>"
+    argv = ["robots.db", "--urls", "a.txt", "--agent", "a", "--allow-private"]
+    status, out, err = run("collect", *argv, a=sitemap)
+    assert (status, "1 with a robots.txt" in out, err.count("error")) == (2, True, 1)
+
+
 def test_a_run_with_no_answer_is_no_success(run, serve):
     url = serve({"/robots.txt": reply(503)}).url
-    status, _, err = run("collect", "robots.db", "--urls", "-", "--agent", "a", stdin=url.encode())
+    status, _, err = run(
+        "collect", "robots.db", "--urls", "-", "--agent", "a", "--allow-private", stdin=url.encode()
+    )
     assert (status, "no site gave an answer" in err) == (1, True)
 
 
@@ -156,6 +191,7 @@ def test_a_run_with_no_answer_is_no_success(run, serve):
         ("robots.db --from junk.txt --until 2025-01-01T12:00", "no time of day"),
         ("robots.db --from junk.txt", "junk.txt is not a robotrules store"),
         ("robots.db --from absent.db", "No such file"),
+        ("robots.db --urls - --urls - --agent a", "only one input"),
         ("robots.db --urls junk.txt", "needs --agent"),
         ("robots.db --urls junk.txt --agent a", "no value in junk.txt starts with http"),
         ("robots.db --urls empty.txt --agent a", "there are no URLs"),

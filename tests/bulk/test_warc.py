@@ -311,6 +311,25 @@ def test_an_archive_that_holds_only_the_end_of_a_redirect_is_no_error(run):
     assert (status, "warning" in err, reason("robots.db")) == (0, True, "blocked")
 
 
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_record_whose_length_counts_its_closing_lines_is_no_damage(pack):
+    info = record("", b"software: Heritrix\r\n\r\n", kind="warcinfo").removesuffix(b"\r\n\r\n")
+    store, counts = imported(pack(info), pack(capture(A)), pack(info), pack(capture(B)))
+    assert (counts, reason(store), reason(store, B)) == (Collected(files=2), "blocked", "blocked")
+
+
+def test_a_record_that_is_longer_than_it_says_is_not_stored():
+    store, counts = imported(capture(B), capture(A).replace(b"Disallow", b"#" * 20 + b"\nDisallow"))
+    assert (reason(store), reason(store, B)) == ("missing", "blocked")
+    assert "a record is longer than it says" in counts.damaged[0]
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_an_arc_file_is_called_unsupported(pack):
+    with pytest.raises(ValueError, match=r"a\.warc is an ARC file, which is not supported"):
+        imported(pack(b"filedesc://a.arc 0.0.0.0 20050614070144 text/plain 76\n1 0 Alexa\n"))
+
+
 def test_another_compression_is_named():
     with pytest.raises(ValueError, match=r"a\.warc is packed as \.xz, not gzip"):
         imported(lzma.compress(capture(A)))

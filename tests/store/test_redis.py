@@ -6,6 +6,7 @@ import socket
 import struct
 import sys
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -40,6 +41,24 @@ def test_all_that_is_written_through_a_callers_client_expires(server):
     transact(store, "a", lambda old, now: (b"turn", 600, None))
     turn, *records = sorted(map(server.ttl, server.keys()))
     assert (0 < turn <= 600, [round(ttl / DAY) for ttl in records]) == (True, [90, 90])
+
+
+@pytest.mark.parametrize("is_url", [True, False])
+def test_more_threads_than_the_pool_has_connections_all_get_their_answer(
+    server, redis_socket, is_url
+):
+    own = type(server)(unix_socket_path=redis_socket, max_connections=2)
+    server.set(KEY, b"1")
+    with open_store(f"unix://{redis_socket}" if is_url else own) as store, own:
+        server.client_pause(300)  # so that all the threads ask at once
+        with ThreadPoolExecutor(150) as threads:
+            assert set(threads.map(store.get, [KEY] * 150)) == {b"1"}
+
+
+def test_a_redis_py_that_checks_no_host_name_is_refused(monkeypatch, tmp_path):
+    monkeypatch.setattr(pytest.importorskip("redis"), "VERSION", (5, 2, 1))
+    with pytest.raises(ImportError, match="redis-py 6"):
+        open_store(f"unix://{tmp_path}/socket")
 
 
 def test_other_keys_on_the_server_are_not_listed(server):

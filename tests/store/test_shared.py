@@ -75,7 +75,8 @@ print(flush=True); input()
 from robotrules._store import put_many, transact
 for _ in range(100):
     transact(store, "n", lambda old, now: (b"%d" % (int(old or 0) + 1), 600, None))
-    put_many(store, [({KEY!r}, b"x")] * 2, bytes.__add__)
+    if "unix:" not in sys.argv[1]:  # archives are merged only into a file
+        put_many(store, [({KEY!r}, b"x")] * 2, bytes.__add__)
 """
 
 
@@ -88,7 +89,8 @@ def test_four_processes_lose_no_change(store, source):
         each.stdin.flush()
     for each in workers:
         each.communicate()
-    assert (transact(store, "n", read), store[KEY]) == (b"400", b"x" * 800)
+    assert transact(store, "n", read) == b"400"
+    assert "unix:" in source or store[KEY] == b"x" * 800
 
 
 STUCK = """
@@ -111,6 +113,7 @@ def test_a_worker_killed_in_its_step_holds_nobody_up(store, source):
     assert transact(store, "n", read) == b"ours"
 
 
+@pytest.mark.parametrize("source", ["sqlite"], indirect=True)
 def test_a_merge_that_fails_writes_nothing(store):
     def refuse(stored, new):
         raise ValueError("no")

@@ -15,8 +15,8 @@ from tempfile import TemporaryDirectory
 import pytest
 from manual import ROOT
 
-from robotrules._store import put_many, transact
-from robotrules.store import Store, is_store
+from robotrules._store import is_store, put_many, transact
+from robotrules.store import Store
 
 RULES = b"User-agent: *\nDisallow: /private\n"
 SITES = {f"robotrules:https://site{n:02}.example": b"%02d" % n for n in range(40)}

@@ -14,9 +14,10 @@ Archive format 1 has three kinds of keys. Each value is sealed as a record is.
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Final, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Final
 
 from .._analysis import after_origin, origin_of
 from .._matching import ROBOTS_TXT
@@ -49,20 +50,10 @@ _TYPES: Final = RESPONSE_TYPES | {
 }
 
 
-class Capture(NamedTuple):
-    """What one URL answered at one time. The first fields are those of a `Response`.
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Capture(Response):
+    """What one URL answered at one time. Only one from a live fetch has `url` and `redirects`."""
 
-    Only one from a live fetch has a `url` and `redirects`: it has followed those.
-    """
-
-    fetched: float
-    status: int | None = None
-    url: str | None = None
-    headers: Mapping[str, str] = {}
-    body: bytes = b""
-    cut: bool = False
-    redirects: tuple[str, ...] = ()
-    error: str | None = None
     digest: str = ""
     """The key of its body, which is stored apart, unless that is empty."""
     target: str = ""
@@ -77,9 +68,7 @@ _BLANK: Final = Capture(fetched=0)
 
 def capture_of(response: Response) -> Capture:
     """Return a response that is trimmed and classified as a capture."""
-    digest = ""
-    if response.body:
-        digest = digest_of(response.body)
+    digest = digest_of(response.body) if response.body else ""
     fields = fields_of(response)
     fields["fetched"] = float(response.fetched)  # as it is when read back
     return Capture(**fields, body=response.body, digest=digest)
@@ -120,7 +109,7 @@ def entries_of(
         yield BODY_PREFIX + capture.digest, seal(capture.body)
     if capture.fetched <= until:
         yield URL_PREFIX + url, _encode([capture])
-    original = _encode([capture._replace(fetched=0.0, headers={})])
+    original = _encode([replace(capture, fetched=0.0, headers={})])
     for name in names:
         yield NAME_PREFIX + name, original
 
@@ -160,7 +149,7 @@ def require_origin(name: str) -> str:
 
 
 def precedence(capture: Capture) -> tuple[object, ...]:
-    """Order captures by time. Within one second, the one that says the most comes last."""
+    """Order captures by time. At equal times, a file beats a redirect, and any answer a failure."""
     return (
         capture.fetched,
         is_good_copy(capture) or bool(capture.refers_to),

@@ -6,11 +6,11 @@ reading, so whatever is imported later reaches every origin that depends on it.
 """
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from heapq import merge
-from itertools import chain, takewhile
+from itertools import takewhile
 from typing import Final, NamedTuple
 
 from .._matching import ROBOTS_TXT
@@ -27,11 +27,10 @@ from .captures import (
 )
 from .headers import DAY
 from .policy import Policy, stopped_early
-from .record import OriginRecord, decode_record, fields_of, key_of, next_record, read_value, unseal
+from .record import OriginRecord, decode_record, key_of, next_record, read_value, unseal
 from .response import (
     ENDLESS_REDIRECTS,
     MAX_REDIRECTS,
-    Response,
     body_error,
     is_clear,
     is_file,
@@ -137,31 +136,31 @@ class _Search:
         own = _own_record(self._store, self._origin)
         archived = read_value(self._store, URL_PREFIX + url)
         if own and is_clear(own.latest) and not own.latest.redirects and not archived:
-            return own  # the usual case in a store of live fetches, in a third of the time
+            return own  # a shortcut for a store of live fetches: a third of the time
         answer = self._answer(url, _newest_first(own, archived), ())
         if answer is None:
             return None
         record = None
         if answer.clear:
-            record = next_record(None, _response(answer.clear))
+            record = next_record(None, answer.clear)
         if record is None or answer.latest is not answer.clear:
-            record = next_record(record, _response(answer.latest))
+            record = next_record(record, answer.latest)
         if record.expires > self._newest + DAY:  # an old redirect to a fresh file is not fresh
             return replace(record, expires=self._newest + DAY)
         return record
 
     def _answer(
-        self, url: str, captures: Iterator[Capture], way: tuple[_Link, ...]
+        self, url: str, captures: Iterable[Capture], chain: tuple[_Link, ...]
     ) -> _Answer | None:
         """Go back through a URL's captures to its last clear answer."""
         latest = None
         older = None  # a file that a redirect's target had before the redirect was made
         for capture in map(self._original_of, captures):
-            if not way:
+            if not chain:
                 self._newest = max(self._newest, capture.fetched)
             if older and older.fetched > capture.fetched:
                 break
-            end, clear = self._follow((*way, _Link(url, capture, is_newest=latest is None)))
+            end, clear = self._follow((*chain, _Link(url, capture, is_newest=latest is None)))
             latest = latest or end
             if clear and (clear is end or clear.fetched >= capture.fetched):
                 return _Answer(latest, clear)
@@ -169,30 +168,30 @@ class _Search:
                 older = clear
         return latest and _Answer(latest, older)
 
-    def _follow(self, way: tuple[_Link, ...]) -> _Answer:
-        """Return where the last capture on the way leads."""
-        urls = [link.url for link in way]
-        capture = way[-1].capture
+    def _follow(self, chain: tuple[_Link, ...]) -> _Answer:
+        """Return where the last capture in the chain leads."""
+        urls = [link.url for link in chain]
+        capture = chain[-1].capture
         if capture.redirects and capture.url and capture.url not in urls:
             # A live fetch saw the end of its redirects, which may have been captured since.
             since = takewhile(lambda c: c.fetched > capture.fetched, self._captures(capture.url))
-            return self._answer(capture.url, chain(since, [capture]), way) or _Answer(capture)
+            return self._answer(capture.url, [*since, capture], chain) or _Answer(capture)
 
-        end = capture._replace(url=urls[-1], redirects=tuple(urls[1:]) or capture.redirects)
+        end = replace(capture, url=urls[-1], redirects=tuple(urls[1:]) or capture.redirects)
         if is_file(capture.status):
             end = self._with_body(end)
         if not capture.target:
             return _Answer(end, end if is_clear(end) else None)
-        if capture.target in urls or len(way) > MAX_REDIRECTS:
+        if capture.target in urls or len(chain) > MAX_REDIRECTS:
             if capture.target in urls:
-                way = way[urls.index(capture.target) :]
-            if _is_one_fetch(way):
-                return _Answer(end._replace(error=ENDLESS_REDIRECTS))
+                chain = chain[urls.index(capture.target) :]
+            if _is_one_fetch(chain):
+                return _Answer(replace(end, error=ENDLESS_REDIRECTS))
         else:
-            answer = self._answer(capture.target, self._captures(capture.target), way)
+            answer = self._answer(capture.target, self._captures(capture.target), chain)
             if answer:
                 return answer
-        return _Answer(end._replace(status=None, error=_UNRESOLVED))
+        return _Answer(replace(end, status=None, error=_UNRESOLVED))
 
     def _captures(self, url: str) -> Iterator[Capture]:
         self._urls_left -= 1
@@ -213,11 +212,11 @@ class _Search:
             if value is None:
                 continue
             original = next(decode_captures(value))
-            # A revisit without a status repeats any response. One with a status names a file.
+            # A revisit record with a status can only stand for a file; one without, for anything.
             if capture.status is None or is_file(original.status):
-                return original._replace(fetched=capture.fetched, headers=capture.headers)
+                return replace(original, fetched=capture.fetched, headers=capture.headers)
         error = "the payload of its revisit record is in no archive"
-        return Capture(capture.fetched, error=error)
+        return Capture(fetched=capture.fetched, error=error)
 
     def _with_body(self, capture: Capture) -> Capture:
         """Return a capture with its body, which one from a live fetch has already."""
@@ -228,11 +227,7 @@ class _Search:
             raise ValueError("the body of its file is missing from the store")
         body = unseal(value)
         # A capture that release 0.3.0 stored does not say whether its body is a robots.txt.
-        return capture._replace(body=body, error=capture.error or body_error(body))
-
-
-def _response(capture: Capture) -> Response:
-    return Response(**fields_of(capture), body=capture.body)
+        return replace(capture, body=body, error=capture.error or body_error(body))
 
 
 def _newest_first(own: OriginRecord | None, archived: bytes | None) -> Iterator[Capture]:
@@ -244,12 +239,12 @@ def _newest_first(own: OriginRecord | None, archived: bytes | None) -> Iterator[
     return merge(captures_in(own), captures, key=precedence, reverse=True)
 
 
-def _is_one_fetch(way: tuple[_Link, ...]) -> bool:
+def _is_one_fetch(chain: tuple[_Link, ...]) -> bool:
     """Tell whether a crawler met these redirects in a row, so that they have no end.
 
-    With a cookie it would have gone round once more, and what it met then is not known.
+    If one set a cookie, a crawler would have asked again, and that answer is not known.
     """
-    times = [link.capture.fetched for link in way]
+    times = [link.capture.fetched for link in chain]
     return max(times) - min(times) <= _ONE_FETCH and all(
-        link.is_newest and link.capture.target and not link.capture.sets_cookie for link in way
+        link.is_newest and link.capture.target and not link.capture.sets_cookie for link in chain
     )

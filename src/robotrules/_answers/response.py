@@ -11,7 +11,7 @@ unclear. After that, the status and the error tell its kind.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Final, Protocol
+from typing import Final
 from urllib.parse import urljoin
 
 from .._analysis import Fault, after_origin, diagnose, origin_of, split_origin
@@ -35,7 +35,7 @@ _NO_RULES: Final = parse(b"")
 class Response:
     """How one fetch ended, after its redirects."""
 
-    status: int | None
+    status: int | None = None
     """None if no whole response came; `error` then says why."""
     fetched: float
     """Seconds since the epoch."""
@@ -53,30 +53,20 @@ class Response:
     """Why no response came, why a redirect was not followed, or why the body is no robots.txt."""
 
 
-class _Answered(Protocol):
-    """A response, or a capture of one."""
-
-    @property
-    def status(self) -> int | None: ...
-
-    @property
-    def error(self) -> str | None: ...
-
-
 def is_file(status: int | None) -> bool:
     """Tell whether a status may bring the site's file. 202 brings a firewall's challenge page."""
     return status is not None and 200 <= status < 300 and status != 202
 
 
-def is_good_copy(response: _Answered) -> bool:
+def is_good_copy(response: Response) -> bool:
     return is_file(response.status) and not response.error
 
 
-def is_clear(response: _Answered) -> bool:
+def is_clear(response: Response) -> bool:
     return is_good_copy(response) or response.status in MISSING_STATUSES
 
 
-def is_failure(response: _Answered) -> bool:
+def is_failure(response: Response) -> bool:
     status = response.status
     if status is not None and 300 <= status < 400:
         return response.error not in (ENDLESS_REDIRECTS, OTHER_HOST)
@@ -85,7 +75,7 @@ def is_failure(response: _Answered) -> bool:
     return not is_file(status)
 
 
-def is_unclear(response: _Answered) -> bool:
+def is_unclear(response: Response) -> bool:
     return not is_clear(response) and not is_failure(response)
 
 

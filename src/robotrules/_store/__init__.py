@@ -3,14 +3,5 @@
 from .database import is_store
 from .open import open_store, opened
 from .redis import RedisStore
-from .shared import (
-    ARCHIVE_PREFIX,
-    SharedStore,
-    StoreLike,
-    StoreSource,
-    is_server,
-    put_many,
-    store_name,
-    transact,
-)
-from .sqlite import Store
+from .shared import SharedStore, StoreLike, StoreSource, is_server, store_name, transact
+from .sqlite import ARCHIVE_PREFIX, Store, put_many

@@ -21,7 +21,7 @@ _FORMATS: Final = (1, 2)
 _LOCK_TIMEOUT: Final = 60.0  # seconds to wait for another process's write
 _READ_TRIES: Final = 200
 _FILE_TIME_STEP: Final = 0.02  # two writes within so many seconds may leave one file time
-# The second comes from SQLite's message about a damaged schema, which quotes it.
+# UnicodeDecodeError comes from SQLite's message about a damaged schema, which quotes its bytes.
 _ERRORS: Final = (sqlite3.Error, UnicodeDecodeError)
 
 

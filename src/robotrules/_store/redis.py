@@ -4,25 +4,29 @@ A URL may hold a password, so no message repeats one, nor what a parser says abo
 """
 
 import math
+import os
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from threading import Semaphore
 from typing import Any, Final
 from urllib.parse import urlsplit
 
 from .._util import needs_extra, printable
-from .shared import Combine, Entry, SharedStore, Step, T, checked_pairs, take_step
+from .shared import Expiring, SharedStore, Step, T, require_pair, take_step
 
 # A record is renewed by every fetch, even one that fails. Its last good copy must outlast the
 # pause between two crawls, which is often a month and seldom more than a quarter.
 _RECORD_SECONDS: Final = 90 * 86_400
 _TIMEOUT: Final = 10.0
+_MOST_CONNECTIONS: Final = 32
 _OUR_KEYS: Final = "robotrules*"
 _ENTRY_PREFIX: Final = "robotrules-turns-1:"  # 1 is the format of an entry
 _ENTRY_HEAD: Final = struct.Struct("!ddd")
 
-# Given an old value, a new one and its milliseconds, this swaps them and returns nothing.
-# Given none, or if the old value is gone, it returns the value and the time.
+# The arguments are the expected value, a new one and its lifetime in milliseconds. If the key has
+# the expected value, the script replaces it and returns nothing. Otherwise, or with no arguments,
+# it returns the present value and the server's time.
 _READ_OR_SWAP: Final = """
 local value = redis.call('GET', KEYS[1]) or ''
 if value == ARGV[1] then
@@ -47,6 +51,8 @@ class RedisStore(SharedStore):
         if settings.get("decode_responses"):
             raise TypeError("a store must give back bytes; use Redis without decode_responses")
         self.name = _address(settings)
+        self._pool_size = min(self._client.connection_pool.max_connections, _MOST_CONNECTIONS)
+        self._free_by_process: dict[int, Semaphore] = {}
         if isinstance(source, str):
             with self._server() as server:
                 server.ping()  # refuse a wrong address or password now, not at its first use
@@ -54,9 +60,12 @@ class RedisStore(SharedStore):
     def get(self, key: str, default: Any = None) -> Any:
         with self._server() as server:
             value = server.get(key)
-        if value is None:
-            return default
-        return value
+        return default if value is None else value
+
+    def __setitem__(self, key: str, value: bytes) -> None:
+        require_pair(key, value)
+        with self._server(writing=True) as server:
+            server.set(key, value, ex=_RECORD_SECONDS)
 
     def __delitem__(self, key: str) -> None:
         with self._server(writing=True) as server:
@@ -71,24 +80,6 @@ class RedisStore(SharedStore):
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
-
-    def _put_many(self, items: Iterable[tuple[str, bytes]], combine: Combine | None = None) -> None:
-        pairs = checked_pairs(items)
-        watched = [key for key, _ in pairs if combine]
-
-        def write(batch: Any) -> None:
-            stored = {}
-            if watched:
-                stored = dict(zip(watched, batch.mget(watched), strict=True))
-            batch.multi()
-            for key, value in pairs:
-                if combine and stored[key] is not None:
-                    value = combine(stored[key], value)
-                stored[key] = value
-                batch.set(key, value, ex=_RECORD_SECONDS)
-
-        with self._server(writing=True) as server:
-            server.transaction(write, *watched)  # again and again, until none of those changes
 
     def _transact(self, key: str, step: Step[T]) -> T:
         # No lock is taken, so a worker that dies holds none.
@@ -121,17 +112,22 @@ class RedisStore(SharedStore):
 
         if writing and self.readonly:
             raise OSError(f"cannot write to the store {self.name}: it was opened readonly")
+        # redis-py raises when its pool is full, so threads wait here. A fork has its own pool.
+        free = self._free_by_process.setdefault(os.getpid(), Semaphore(self._pool_size))
         try:
-            yield self._client
+            with free:
+                yield self._client
         except RedisError as error:
             raise OSError(f"cannot use the store {self.name}: {printable(str(error))}") from error
 
 
 def _client_for(url: str) -> Any:
     try:
-        from redis import Redis, RedisError
+        from redis import VERSION, Redis, RedisError
     except ImportError:
         raise ImportError(needs_extra("A Redis store", "redis")) from None
+    if VERSION[0] < 6:  # earlier ones do not check the host name in a TLS certificate
+        raise ImportError("A Redis store needs redis-py 6 or later; upgrade it")
     with suppress(ValueError, TypeError, RedisError):
         parts = urlsplit(url)
         # After a raw "/", "?" or "#" in a password, its start would be taken for the address.
@@ -155,8 +151,8 @@ def _address(settings: dict[str, Any]) -> str:
     return printable(f"redis://{host}:{port}/{settings.get('db', 0)}")
 
 
-def _unpack(packed: bytes) -> Entry | None:
+def _unpack(packed: bytes) -> Expiring | None:
     if len(packed) < _ENTRY_HEAD.size:
         return None
     written, keep, offset = _ENTRY_HEAD.unpack_from(packed)
-    return Entry(written, keep, offset, packed[_ENTRY_HEAD.size :])
+    return Expiring(written, keep, offset, packed[_ENTRY_HEAD.size :])

@@ -7,16 +7,12 @@ site. Only `transact` reaches them: they are never listed, counted or copied, an
 import os
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, MutableMapping
-from typing import Any, Final, NamedTuple, Protocol, Self, TypeVar
+from collections.abc import Callable, MutableMapping
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 from .._util import printable
 
-# The keys of imported captures. Release 0.2.0 would overlook them, so a file says if it has any.
-ARCHIVE_PREFIX: Final = "robotrules-archive:"
-
 T = TypeVar("T")
-Combine = Callable[[bytes, bytes], bytes]
 Step = Callable[[bytes | None, float], tuple[bytes | None, float, T]]
 
 
@@ -46,28 +42,8 @@ class SharedStore(MutableMapping[str, bytes]):
         """Return the bytes kept under `key`, or `default`."""
 
     @abstractmethod
-    def _put_many(self, items: Iterable[tuple[str, bytes]], combine: Combine | None = None) -> None:
-        """Write `items`, which are pairs of key and value, all or none.
-
-        Args:
-            items: The pairs.
-            combine: Where a key has a value, `combine(stored, new)` is written, and nothing
-                that another worker writes meanwhile is lost. It may be called more than once,
-                so it must have no effect of its own.
-        """
-
-    @abstractmethod
     def _transact(self, key: str, step: Step[T]) -> T:
-        """Read and change a short-lived value, with no other worker's change in between.
-
-        Args:
-            key: The value's name. It has nothing to do with the keys of the mapping.
-            step: Called as `step(old, now)`, where `old` is the value or None, and `now` is the
-                store's clock in seconds. It returns the new value (None to write nothing), the
-                seconds to keep it, and the result for `transact` to return. It may be called
-                more than once, so it must have no effect of its own. `now` is no date: compare
-                it only with the times in `old`, and hand durations to the caller.
-        """
+        """Do the work of `transact`, which is a function so that users' stores do not offer it."""
 
     @abstractmethod
     def close(self) -> None:
@@ -79,9 +55,6 @@ class SharedStore(MutableMapping[str, bytes]):
             raise KeyError(key)
         return value
 
-    def __setitem__(self, key: str, value: bytes) -> None:
-        self._put_many([(key, value)])
-
     def __enter__(self) -> Self:
         return self
 
@@ -89,21 +62,26 @@ class SharedStore(MutableMapping[str, bytes]):
         self.close()
 
 
-def put_many(
-    store: SharedStore, items: Iterable[tuple[str, bytes]], combine: Combine | None = None
-) -> None:
-    store._put_many(items, combine)
-
-
 def transact(store: SharedStore, key: str, step: Step[T]) -> T:
+    """Read and change a short-lived value, with no other worker's change in between.
+
+    Args:
+        store: The store that holds the value.
+        key: The value's name. It has nothing to do with the keys of the mapping.
+        step: Called as `step(old, now)`, where `old` is the value or None, and `now` is the
+            store's clock in seconds. It returns the new value (None to write nothing), the
+            seconds to keep it, and the result for `transact` to return. It may be called
+            more than once, so it must have no effect of its own. `now` is no date: compare
+            it only with the times in `old`, and hand durations to the caller.
+    """
     return store._transact(key, step)
 
 
-class Entry(NamedTuple):
+class Expiring(NamedTuple):
     """A short-lived value as a store holds it."""
 
     written: float
-    """What the machine's clock read then."""
+    """What the machine's clock read when the value was written."""
     keep: float
     """For how many seconds after that it lives."""
     offset: float
@@ -111,11 +89,11 @@ class Entry(NamedTuple):
     value: bytes
 
 
-def take_step(step: Step[T], entry: Entry | None, clock: float) -> tuple[Entry | None, T]:
+def take_step(step: Step[T], entry: Expiring | None, clock: float) -> tuple[Expiring | None, T]:
     """Return the entry to write, if any, and the result of `step`.
 
-    `clock` may have been set back since `entry` was written, by a reboot or by hand. No time
-    has then passed for the step, which thus neither hurries nor waits for the clock to catch up.
+    `clock` may have been set back since `entry` was written, by a reboot or by hand. The step
+    is then told that no time has passed, so no wait ends early and none grows.
     """
     if entry is None:
         old, offset = None, 0.0
@@ -123,17 +101,15 @@ def take_step(step: Step[T], entry: Entry | None, clock: float) -> tuple[Entry |
         old, offset = entry.value, entry.offset + max(0.0, entry.written - clock)
     new, keep, result = step(old, clock + offset)
     if new is not None:
-        return Entry(clock, keep, offset, new), result
+        return Expiring(clock, keep, offset, new), result
     if entry is not None and clock < entry.written:
-        return Entry(clock, entry.keep, offset, entry.value), result  # so that time goes on
+        return Expiring(clock, entry.keep, offset, entry.value), result  # saves the new offset
     return None, result
 
 
-def checked_pairs(items: Iterable[tuple[str, bytes]]) -> list[tuple[str, bytes]]:
-    pairs = list(items)
-    if not all(isinstance(key, str) and isinstance(value, bytes) for key, value in pairs):
+def require_pair(key: object, value: object) -> None:
+    if not (isinstance(key, str) and isinstance(value, bytes)):
         raise TypeError("a store maps str to bytes")
-    return pairs
 
 
 def is_server(source: object) -> bool:

@@ -3,8 +3,7 @@
 Format 1 is the table `records`. Format 2 is the same with imported captures among its keys: a
 release that would overlook those refuses the file.
 
-The table `turns_1`, for short-lived values, is made when it is first needed. A release that does
-not know it reads and writes the records all the same.
+The table `turns_1`, for short-lived values, is made when it is first needed.
 """
 
 import os
@@ -15,17 +14,12 @@ from pathlib import Path
 from typing import Any, Final
 
 from .database import Database
-from .shared import (
-    ARCHIVE_PREFIX,
-    Combine,
-    Entry,
-    SharedStore,
-    Step,
-    T,
-    checked_pairs,
-    is_server,
-    take_step,
-)
+from .shared import Expiring, SharedStore, Step, StoreLike, T, is_server, require_pair, take_step
+
+ARCHIVE_PREFIX: Final = "robotrules-archive:"  # of the keys of imported captures
+
+Pairs = Iterable[tuple[str, bytes]]
+Combine = Callable[[bytes, bytes], bytes]
 
 _KEYS_PER_QUERY: Final = 1000
 _SWEEP_SECONDS: Final = 60.0
@@ -87,6 +81,9 @@ class Store(SharedStore):
             return default
         return self._sound_value(key, rows[0])
 
+    def __setitem__(self, key: str, value: bytes) -> None:
+        self._put_many([(key, value)], None)
+
     def __delitem__(self, key: str) -> None:
         with self._database.writing() as database:
             deleted = database.execute("DELETE FROM records WHERE key = ?", [key]).rowcount
@@ -109,12 +106,13 @@ class Store(SharedStore):
         self._check()
         return int(self._database.rows("SELECT count(*) FROM records")[0][0])
 
-    def _put_many(self, items: Iterable[tuple[str, bytes]], combine: Combine | None = None) -> None:
-        pairs = checked_pairs(items)
+    def _put_many(self, items: Pairs, combine: Combine | None) -> None:
+        pairs = list(items)  # before the lock, as making them may read the store
         with self._database.writing() as database:
-            if any(key.startswith(ARCHIVE_PREFIX) for key, _ in pairs):
+            if any(str(key).startswith(ARCHIVE_PREFIX) for key, _ in pairs):
                 database.execute("PRAGMA user_version = 2")
             for key, value in pairs:
+                require_pair(key, value)
                 if combine and (rows := database.execute(_GET, [key, key]).fetchall()):
                     value = combine(self._sound_value(key, rows[0]), value)
                 database.execute("INSERT OR REPLACE INTO records VALUES (?, ?)", [key, value])
@@ -144,7 +142,7 @@ class Store(SharedStore):
         path, readonly = state
         Store.__init__(self, path, readonly=readonly, check=False if readonly else None)
 
-    def _entry(self, ask: Callable[..., list[Any]], key: str) -> tuple[Entry | None, float]:
+    def _entry(self, ask: Callable[..., list[Any]], key: str) -> tuple[Expiring | None, float]:
         """Return a key's short-lived value, and the time just after it was read."""
         if not self._has_turns:
             self._has_turns = bool(ask("SELECT 1 FROM sqlite_master WHERE name = 'turns_1'"))
@@ -152,16 +150,16 @@ class Store(SharedStore):
         if self._has_turns:
             rows = ask("SELECT written, keep, offset, value FROM turns_1 WHERE key = ?", [key])
         clock = time.monotonic()
-        if rows and not _has_expired(Entry(*rows[0]), clock):
-            return Entry(*rows[0]), clock
+        if rows and not _has_expired(Expiring(*rows[0]), clock):
+            return Expiring(*rows[0]), clock
         return None, clock
 
-    def _put_entry(self, database: sqlite3.Connection, key: str, entry: Entry) -> None:
+    def _put_entry(self, database: sqlite3.Connection, key: str, entry: Expiring) -> None:
         if not self._has_turns:
             database.execute(_CREATE_TURNS)
         if entry.written >= self._sweep_at:
             rows = database.execute("SELECT * FROM turns_1").fetchall()
-            over = [row[:1] for row in rows if _has_expired(Entry(*row[1:]), entry.written)]
+            over = [row[:1] for row in rows if _has_expired(Expiring(*row[1:]), entry.written)]
             database.executemany("DELETE FROM turns_1 WHERE key = ?", over)
             self._sweep_at = entry.written + _SWEEP_SECONDS
         database.execute("INSERT OR REPLACE INTO turns_1 VALUES (?, ?, ?, ?, ?)", [key, *entry])
@@ -184,8 +182,21 @@ class Store(SharedStore):
         return value
 
 
-def _has_expired(entry: Entry, clock: float) -> bool:
-    """Tell by `time.monotonic`, which the processes of a machine share and nobody can set."""
+def put_many(store: StoreLike, items: Pairs, combine: Combine | None = None) -> None:
+    """Write pairs of key and value. Where a key has a value, write `combine(stored, new)`.
+
+    An SQLite file takes all or none, and loses nothing that another worker writes meanwhile.
+    """
+    if isinstance(store, Store):
+        store._put_many(items, combine)
+        return
+    for key, value in items:
+        stored = store.get(key)
+        store[key] = combine(stored, value) if combine and isinstance(stored, bytes) else value
+
+
+def _has_expired(entry: Expiring, clock: float) -> bool:
+    """`clock` is `time.monotonic`, which a machine's processes share and nobody can set."""
     if clock < entry.written:
         return clock > entry.keep  # the clock began anew at a reboot since then
     return clock > entry.written + entry.keep

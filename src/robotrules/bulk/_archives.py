@@ -27,7 +27,7 @@ from .._answers import (
     read_value,
     time_in,
 )
-from .._store import SharedStore, StoreLike, StoreSource, opened, put_many, store_name
+from .._store import RedisStore, StoreLike, StoreSource, opened, put_many, store_name
 from .._util import excerpt
 from ._collect import count_origin, field_for, scratch_database
 from ._results import Collected
@@ -52,7 +52,7 @@ def import_warc(
     A damaged archive is named in the result, and what precedes the damage is kept.
 
     Args:
-        store: As for `collect`.
+        store: As for `collect`, but not Redis, whose keys expire.
         archives: The path of one file, or several. Reading them needs the warc extra.
         until: Leave out what was captured after this day (in UTC) or this `datetime`. Text is
             read as ISO 8601. `store` must hold nothing later.
@@ -97,11 +97,11 @@ def import_stores(
 ) -> Collected:
     """Add what other stores hold to a store, as if their archives had been imported into it.
 
-    The result of a live fetch, like any record of release 0.2.0, counts as a capture at its
-    date. A damaged value is named in the result and left out.
+    The result of a live fetch counts as a capture at its date.
+    A damaged value is named in the result and left out.
 
     Args:
-        store: As for `collect`.
+        store: As for `import_warc`.
         sources: One store or several: paths, Redis URLs or mappings. They are only read.
         until: As for `import_warc`, but only a whole day.
         progress: Called with the number of stores read so far, and the number in all.
@@ -171,6 +171,11 @@ def _import(target: StoreSource, entries: Pairs, until: date | None, counts: Col
     the input has been read, and no capture is stored ahead of its body.
     """
     with opened(target, check=True) as store, scratch_database() as scratch:
+        if isinstance(store, RedisStore):
+            raise ValueError(
+                f"cannot import into {store.name}, since what Redis holds expires; "
+                "import into an SQLite file"
+            )
         last = _last_moment(until)
         if until and any(time_in(*pair) > last for pair in _values_in(store)):
             raise ValueError(
@@ -179,7 +184,7 @@ def _import(target: StoreSource, entries: Pairs, until: date | None, counts: Col
             )
         scratch.execute("CREATE TABLE waiting (key, value, origin)")
         for batch in _batches(_set_captures_aside(entries, scratch)):
-            _write(store, sorted(batch), lambda stored, new: new)
+            put_many(store, sorted(batch), lambda stored, new: new)
 
         query = "SELECT DISTINCT origin FROM waiting WHERE origin NOT NULL ORDER BY origin"
         earlier = ((origin, _fingerprint(store, origin)) for (origin,) in scratch.execute(query))
@@ -187,7 +192,7 @@ def _import(target: StoreSource, entries: Pairs, until: date | None, counts: Col
         scratch.executemany("INSERT INTO earlier VALUES (?, ?)", earlier)
         try:
             for batch in _batches(scratch.execute("SELECT key, value FROM waiting ORDER BY key")):
-                _write(store, _joined(batch), merge_captures)
+                put_many(store, _joined(batch), merge_captures)
         except ValueError as error:
             raise ValueError(
                 f"cannot add to the store, since {error}; copy what is sound into a new store "
@@ -228,17 +233,6 @@ def _joined(pairs: Pairs) -> Pairs:
             yield key, values.pop()
         else:
             yield key, merge_captures(*values)
-
-
-def _write(store: StoreLike, pairs: Pairs, combine: Callable[[bytes, bytes], bytes]) -> None:
-    if isinstance(store, SharedStore):
-        put_many(store, pairs, combine)  # another import may be writing too
-        return
-    for key, value in pairs:
-        stored = read_value(store, key)
-        if stored is not None:
-            value = combine(stored, value)
-        store[key] = value
 
 
 def _field(store: StoreLike, origin: str, earlier: str) -> str:

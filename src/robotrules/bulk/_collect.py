@@ -12,13 +12,12 @@ from typing import Final, TypeVar
 
 from .._analysis import origin_of
 from .._answers import OriginRecord, Policy, load_record, retry_after, save_record, usable_copy
-from .._clients import start_thread
+from .._clients import PublicOnly
+from .._http import start_thread
 from .._matching import Agent, cut_origin
 from .._store import StoreLike, StoreSource, opened
 from ..fetch import Robots
 from ._results import Collected
-
-CONCURRENCY: Final = 100
 
 _POLICY: Final = Policy()
 _RECENT_ORIGINS: Final = 100_000
@@ -32,11 +31,10 @@ def collect(
     urls: Iterable[str | None],
     agent: Agent,
     *,
-    concurrency: int = CONCURRENCY,
+    concurrency: int = 100,
     timeout: float = 10.0,
-    user_agent: str | None = None,
     client: object = None,
-    allow_redirect: Callable[[str], bool] | None = None,
+    allow_private: bool = False,
     progress: Callable[[int, int], object] | None = None,
 ) -> Collected:
     """Fetch the robots.txt of each origin of `urls` once, into `store`.
@@ -49,12 +47,12 @@ def collect(
         store: The path of an SQLite file, which is created if it is missing, or any other store
             that `robotrules.fetch.Robots` takes.
         urls: Absolute URLs; `url_column` reads them from a file. Other values are counted.
-        agent: The crawler's name.
+        agent: The crawler's name or its whole User-Agent header, which is sent as it is.
         concurrency: The most fetches under way at once.
         timeout: Seconds for one origin, redirects and body included.
-        user_agent: The User-Agent header to send; by default, the agent.
-        client: An `httpx.Client` or a `requests.Session`. Without one, this needs the http extra.
-        allow_redirect: Called with each redirect's target; false makes the fetch a failure.
+        client: An `httpx.Client` or a `requests.Session` to fetch with.
+        allow_private: Whether to fetch from hosts with a private address. If not, they are
+            unreachable, so that URLs from the web cannot lead into your own network.
         progress: Called with the origins done and the origins in all.
     """
     if isinstance(urls, str | bytes | os.PathLike):
@@ -68,9 +66,8 @@ def collect(
             agent,
             store=records,
             timeout=timeout,
-            user_agent=user_agent,
-            client=client,
-            allow_redirect=allow_redirect,
+            client=client if allow_private else PublicOnly(client),
+            allow_private=allow_private,
             max_origins=1,
         ) as robots,
         scratch_database() as scratch,
@@ -83,8 +80,10 @@ def collect(
         # In sorted order, the many names of one server would be asked at the same time.
         rows = scratch.execute("SELECT origin FROM origins ORDER BY random()")
         refresh = partial(_refresh, robots, records)
-        for field in _concurrently(refresh, (origin for (origin,) in rows), concurrency):
-            count_origin(counts, field)
+        for record in _concurrently(refresh, (origin for (origin,) in rows), concurrency):
+            count_origin(counts, field_for(record) if record else "up_to_date")
+            if record and "allow_private" in (record.latest.error or ""):
+                counts.private += 1
             if progress:
                 progress(counts.origins, total)
     return counts
@@ -133,7 +132,7 @@ def _origins_of(urls: Iterable[str | None], counts: Collected) -> Iterator[str]:
 def http_origin(written: str) -> str | None:
     """Return the origin that a URL starts with, or None unless it is a sound http or https one."""
     try:
-        origin = origin_of(written + "/")  # or a space after the host would be trimmed
+        origin = origin_of(written + "/")  # the slash keeps a trailing space from being trimmed
     except ValueError:
         return None
     if origin.startswith("ftp:"):
@@ -141,25 +140,19 @@ def http_origin(written: str) -> str | None:
     return origin
 
 
-def _refresh(robots: Robots, store: StoreLike, origin: str) -> str:
-    """Fetch an origin's file if that is due, and return the field in which it counts."""
+def _refresh(robots: Robots, store: StoreLike, origin: str) -> OriginRecord | None:
+    """Fetch an origin's file and return its record, or return None if its answer is fresh."""
     record = load_record(store, origin, _POLICY)
     if record and record.is_fresh(time.time()):
         if not record.failures:
-            return "up_to_date"
-        if not _asked_to_wait(record):
+            return None
+        if retry_after(record.latest.headers, record.latest.fetched) is None:
             save_record(store, origin, replace(record, expires=0))  # ends our own back-off
-    record = robots.outcome(origin).history
-    assert record
-    return field_for(record)
-
-
-def _asked_to_wait(record: OriginRecord) -> bool:
-    return retry_after(record.latest.headers, record.latest.fetched) is not None
+    return robots.outcome(origin).history
 
 
 def _concurrently(work: Callable[[str], _T], items: Iterable[str], limit: int) -> Iterator[_T]:
-    """Yield the results as they come. A pool of threads would make Ctrl-C wait for its work."""
+    """Yield the results as they come. With a pool of threads, Ctrl-C would wait for its work."""
     results: list[_T] = []
     running: set[Future[None]] = set()
 

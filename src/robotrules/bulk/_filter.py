@@ -11,12 +11,12 @@ from .._analysis import crawlers, split_origin
 from .._answers import Policy
 from .._matching import Agent, refuse_one_url, require_agent
 from .._model import Dialect
+from .._sites import StoredFiles
 from .._store import Store, is_server, store_name
 from .._util import BoundedCache, excerpt
 from ._batches import Options, Totals, judge
 from ._origins import ALLOWED, Action, Origins, Settings
 from ._results import Counts, FilterVerdict, Rejection
-from ._sites import StoredFiles
 
 _PICKLE_FORMAT: Final = 2
 

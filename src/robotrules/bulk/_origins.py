@@ -17,10 +17,10 @@ from .._matching import MAX_URL, SURELY_SHORT, Agent, cut_origin
 from .._model import Reason
 from .._parsing import source_lines
 from .._ruleset import memory_bound
+from .._sites import StoredFiles, open_sites
 from .._store import is_server
 from .._util import BoundedCache, encode, excerpt, has_controls, has_stray_bytes
 from ._results import FilterVerdict
-from ._sites import StoredFiles, open_sites
 
 Action = Literal["keep", "drop", "error"]
 

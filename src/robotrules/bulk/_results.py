@@ -90,13 +90,12 @@ class Collected:
     files: its robots.txt was stored.
     no_file: it has none, so everything is allowed.
     unreachable: it gave no answer, and there is no earlier copy.
-    old_copy: it gave no answer, and its earlier copy stays in use.
+    old_copy: it gave no clear answer, and its earlier copy stays in use.
     up_to_date: the store's entry was fresh or, for an import, its answer did not change.
     unresolved: it redirects to a URL of which there is no capture yet, and has no earlier copy.
     malformed: the number of values that were no http or https URL.
-    damaged: one message for each archive that could not be read to its end.
-    now_forbidden: how many of the origins had a file and now answer 401 or 403, so that their
-        opt-outs are gone.
+    damaged: one message for each input that could not be read to its end.
+    private: how many origins were not fetched because they lead to a private address.
     """
 
     files: int = 0
@@ -107,7 +106,7 @@ class Collected:
     unresolved: int = 0
     malformed: int = 0
     damaged: list[str] = field(default_factory=list)
-    now_forbidden: int = 0
+    private: int = 0
 
     @property
     def origins(self) -> int:

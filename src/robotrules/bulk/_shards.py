@@ -23,6 +23,7 @@ from typing import Final, Literal
 
 from .. import __version__
 from .._io import DRAFTS, Source, files_in, format_of, reading, replacing, writing
+from .._sites import StoredFiles
 from .._store import store_name
 from .._util import excerpt
 from ..urls import open_table
@@ -30,7 +31,6 @@ from ._batches import FilePath, Options, Summary, Totals, some_of
 from ._filter import Filter, logger, parts_of
 from ._origins import Origins, Settings
 from ._results import Counts, Filtered
-from ._sites import StoredFiles
 from ._tables import OnProgress, check_outputs, copy_rows, open_by_name, recording
 from ._workers import run_in_workers
 

@@ -37,8 +37,9 @@ from .._util import encode, is_utf16, needs_extra, read_date
 from ._collect import http_origin
 
 try:
-    from warcio.archiveiterator import WARCIterator
+    from warcio.bufferedreaders import BufferedReader
     from warcio.exceptions import ArchiveLoadFailed
+    from warcio.recordloader import ArcWarcRecordLoader
     from warcio.statusandheaders import StatusAndHeadersParser
 except ImportError:
     raise ImportError(needs_extra("reading WARC files", "warc")) from None
@@ -46,6 +47,7 @@ except ImportError:
 _GZIP_FORMAT: Final = 16 + zlib.MAX_WBITS
 _ZSTD_MAGIC: Final = b"\x28\xb5\x2f\xfd"
 _RECORD_LIMIT: Final = 3 * MAX_BYTES  # leaves room for headers, chunks and compression
+_LINE_LIMIT: Final = 65_536
 _COMPRESSION_OVERHEAD: Final = 64  # bytes that compression may add to a short text
 _PAGE: Final = b"<html>"  # stands in for every HTML page without directives
 _BINARY: Final = b"\0"  # and for every image or other binary body
@@ -112,33 +114,34 @@ class _Unpacked:
 def captures_in(file: io.BufferedReader) -> Iterator[Archived]:
     """Yield the responses and the revisits of http and https URLs, up to a `DamageError`."""
     stream = _Unpacked(file)
-    records = WARCIterator(stream, no_record_parse=True)
-    records.INC_RECORD = ""  # warcio would print this; `err_count` tells us
-    # A record is known to be whole only once the reader has passed its end.
-    held = None
-    while True:
-        held_member = stream.member
+    reader, loader = BufferedReader(stream), ArcWarcRecordLoader()
+    line = reader.readline(_LINE_LIMIT)
+    if line.startswith(b"filedesc://"):
+        raise ValueError(
+            f"{file.name} is an ARC file, which is not supported; "
+            "convert it to WARC with warcio recompress"
+        )
+    while line:
         try:
-            record = _next_record(records)
+            record = loader.parse_record_stream(reader, line, "warc", no_record_parse=True)
+        except ArchiveLoadFailed:
+            raise DamageError("it holds something that is no WARC record") from None
+        found = filter(None, [_read_record(record, _block_of(record))])
+        # A record is known to be whole only once the reader has passed its end.
+        member = stream.member
+        try:
+            line = reader.readline(_LINE_LIMIT)
+            # Some writers count the closing blank lines in the length, so none follows.
+            is_whole = not line.strip() or line.startswith(b"WARC/")
+            while line.isspace():
+                line = reader.readline(_LINE_LIMIT)
         except DamageError:
-            if held and not records.err_count and stream.garbled_member != held_member:
-                yield held
+            if stream.garbled_member != member:
+                yield from found
             raise
-        if held:
-            yield held
-        if record is None:
-            return
-        held = _read_record(record, _block_of(record))
-
-
-def _next_record(records: Any) -> Any:
-    try:
-        record = next(records, None)
-    except ArchiveLoadFailed:
-        raise DamageError("it holds something that is no WARC record") from None
-    if records.err_count:
-        raise DamageError("a record is longer than it says")
-    return record
+        if not is_whole:
+            raise DamageError("a record is longer than it says")
+        yield from found
 
 
 def _block_of(record: Any) -> bytes:
@@ -216,18 +219,18 @@ def _capture(url: str, response: Response, payload: bytes = b"", is_part: bool =
             response = replace(response, body=_decoded(payload, response.headers, is_part))
         except (zlib.error, EOFError):
             error = "the archived body is cut short or cannot be decoded"
-            return Capture(response.fetched, error=error)
+            return Capture(fetched=response.fetched, error=error)
     capture = capture_of(trimmed(_POLICY, response, is_part=is_part))
     if is_file(capture.status):
-        return capture._replace(error=body_error(capture.body))
+        return replace(capture, error=body_error(capture.body))
     if capture.status not in REDIRECT_STATUSES:
         return capture
     # Whether it is a loop shows only when all the captures are known.
     target = redirect_target(url, capture.status, capture.headers)
     if target is None:
-        return capture._replace(error="a redirect was not followed")
+        return replace(capture, error="a redirect was not followed")
     sets_cookie = "set-cookie" in response.headers
-    return capture._replace(headers={}, target=_as_requested(target), sets_cookie=sets_cookie)
+    return replace(capture, headers={}, target=_as_requested(target), sets_cookie=sets_cookie)
 
 
 def _tells_crawlers_anything(body: bytes) -> bool:
@@ -239,9 +242,9 @@ def _tells_crawlers_anything(body: bytes) -> bool:
 def _as_page(capture: Capture) -> Capture:
     """Keep only what a redirect that is imported later needs to know of an ordinary page."""
     if not capture.error:
-        return capture._replace(headers={}, body=b"", cut=False, digest="")
+        return replace(capture, headers={}, body=b"", cut=False, digest="")
     body = _PAGE if is_html(capture.body) else _BINARY
-    return capture._replace(headers={}, body=body, cut=False, digest=digest_of(body))
+    return replace(capture, headers={}, body=body, cut=False, digest=digest_of(body))
 
 
 def _revisit(head: Response, fields: dict[str, str]) -> Capture:
@@ -252,14 +255,14 @@ def _revisit(head: Response, fields: dict[str, str]) -> Capture:
     time = _time_of(fields.get("warc-refers-to-date", ""))
     names = _names(fields.get("warc-refers-to", ""), url, time, {digest})
     if not names:
-        return Capture(head.fetched, error="its revisit record names no payload")
-    return Capture(head.fetched, head.status, refers_to=names)
+        return Capture(fetched=head.fetched, error="its revisit record names no payload")
+    return Capture(fetched=head.fetched, status=head.status, refers_to=names)
 
 
 def _names(
     record_id: str, url: str | None, time: float | None, digests: set[str]
 ) -> tuple[str, ...]:
-    """Return the three ways in which one record names another (WARC 1.1, 6.7), surest first."""
+    """Return the keys by which a revisit record finds its original (WARC 1.1, 6.7), best first."""
     names = [record_id.strip("<>")]
     if url and time is not None:
         names.append(f"{url} {time // 1:.0f}")

@@ -12,18 +12,11 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Final
 
-from ..bulk import (
-    CONCURRENCY,
-    Collected,
-    collect,
-    import_stores,
-    import_warc,
-    open_sites,
-    url_column,
-)
-from ._output import count, say, say_json, warn
+from .._sites import open_sites
+from ..bulk import Collected, collect, import_stores, import_warc, url_column
+from ._output import count, describe_error, say, say_json, warn
 from ._progress import Progress
-from ._source import name_or_stdin
+from ._source import name_or_stdin, require_one_stdin
 
 _ALWAYS_TOLD: Final = ("files", "no_file", "unreachable")
 _PHRASES: Final = {
@@ -38,10 +31,13 @@ _PHRASES: Final = {
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "store", metavar="STORE", help="an SQLite file, created if it is missing, or a Redis URL"
+        "store",
+        metavar="STORE",
+        help="an SQLite file, made if missing; for --urls also a Redis URL",
     )
     parser.add_argument(
         "--urls",
+        action="append",
         metavar="FILE",
         help="a list, a table or a sitemap of URLs, or - for standard input",
     )
@@ -65,9 +61,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--concurrency",
         type=int,
-        default=CONCURRENCY,
+        default=100,
         metavar="N",
-        help=f"the most fetches at once (default: {CONCURRENCY})",
+        help="the most fetches at once (default: 100)",
     )
     parser.add_argument(
         "--timeout",
@@ -75,6 +71,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=10.0,
         metavar="SECONDS",
         help="the time that one site gets (default: 10)",
+    )
+    parser.add_argument(
+        "--allow-private", action="store_true", help="fetch from private addresses too"
     )
     parser.add_argument("--format", choices=["text", "json"], default="text")
 
@@ -102,6 +101,11 @@ def run(args: argparse.Namespace) -> int:
         say_json({"origins": counts.origins, **asdict(counts)})
     else:
         say(_summary(counts))
+    if counts.private:
+        warn(
+            f"not fetched: {count(counts.private, 'origin')} with a private address, or with a "
+            "redirect to one; --allow-private fetches from those too"
+        )
     if counts.damaged:
         return 2
     if counts.origins and not counts.usable:
@@ -115,20 +119,35 @@ def _fetch(args: argparse.Namespace) -> Collected:
         raise ValueError("--until goes with --warc or --from; --urls fetches today's files")
     if not args.agent:
         raise ValueError("--urls needs --agent NAME, which tells the sites who is asking")
+    require_one_stdin(*args.urls)
+    damaged: list[str] = []
     with Progress("origin") as progress:
-        return collect(
+        counts = collect(
             args.store,
-            _urls(args),
+            _urls(args, damaged),
             args.agent,
             concurrency=args.concurrency,
             timeout=args.timeout,
+            allow_private=args.allow_private,
             progress=progress.show,
         )
+    counts.damaged += damaged
+    return counts
 
 
-def _urls(args: argparse.Namespace) -> Iterator[str | None]:
-    with Progress("URL") as progress:
-        yield from url_column(name_or_stdin(args.urls), args.column, progress=progress.show)
+def _urls(args: argparse.Namespace, damaged: list[str]) -> Iterator[str | None]:
+    """Yield the URLs of all the files. A file that breaks part-way gives those before its fault."""
+    for name in args.urls:
+        has_begun = False
+        try:
+            with Progress("URL") as progress:
+                for url in url_column(name_or_stdin(name), args.column, progress=progress.show):
+                    has_begun = True
+                    yield url
+        except (OSError, ValueError) as error:
+            if not has_begun:
+                raise
+            damaged.append(describe_error(error))
 
 
 def _has_sites(store: str) -> bool:
@@ -137,19 +156,18 @@ def _has_sites(store: str) -> bool:
 
 
 def _why_empty(counts: Collected, args: argparse.Namespace) -> str:
-    by_then = ""
-    if args.until:
-        by_then = f" until {args.until}"
+    by_then = f" until {args.until}" if args.until else ""
     if args.warc:
         return f"the archives hold no response for a /robots.txt{by_then}; any others are kept"
     if args.stores:
         return f"the stores hold no site{by_then}"
+    names = " or ".join(args.urls)
     if counts.malformed:
         return (
-            f"no value in {args.urls} starts with http:// or https:// and a host; "
+            f"no value in {names} starts with http:// or https:// and a host; "
             "a table needs its file ending and the right --column"
         )
-    return f"there are no URLs in {args.urls}"
+    return f"there are no URLs in {names}"
 
 
 def _summary(counts: Collected) -> str:

@@ -2,9 +2,9 @@
 
 A store maps `str` to `bytes` and knows nothing of what they mean. `Store` is an SQLite file.
 Every `store=` also takes a Redis server, by its URL or as a `redis.Redis`, and any other
-mapping that is `StoreLike`.
+mapping.
 """
 
-from .._store import Store, StoreLike, is_store, open_store
+from .._store import Store, open_store
 
-__all__ = ["Store", "StoreLike", "is_store", "open_store"]
+__all__ = ["Store", "open_store"]

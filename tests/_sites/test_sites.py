@@ -8,7 +8,7 @@ import pytest
 
 from robotrules import Dialect, Reason
 from robotrules._answers import Response, key_of, save_record, updated_record
-from robotrules.bulk import holds_sites, open_sites
+from robotrules._sites import holds_sites, open_sites
 from robotrules.fetch import Policy
 from robotrules.store import Store
 
@@ -98,6 +98,14 @@ def test_the_layout_that_wget_writes(tmp_path):
     origins = ["https://a.example", "http://a.example:8080", "http://b.example:81"]
     assert [found(tmp_path, origin) for origin in origins] == names
     assert list(open_sites(tmp_path).names()) == names
+
+
+def test_a_linked_folder_is_read(tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "elsewhere/a.example").write_bytes(BARRED)
+    (tmp_path / "robots").mkdir()
+    (tmp_path / "robots/june").symlink_to(tmp_path / "elsewhere")
+    assert found(tmp_path / "robots", "https://a.example") == "june/a.example"
 
 
 def test_backslashes_in_a_zip_separate_folders(tmp_path):

@@ -1,8 +1,4 @@
-"""The stored robots.txt files of many sites: a folder, a zip, a store or a mapping.
-
-    with open_sites(path) as sites:
-        for name in sites.names():
-            site = Site(sites.outcome(name, policy), agent)
+"""Each kind of collection behind one interface, `Sites`.
 
 Nothing here fetches or writes, and a stored copy is used whatever its age.
 """
@@ -29,10 +25,11 @@ from .._answers import (
     read_record,
     require_origin,
 )
+from .._io import files_in
 from .._ruleset import parse
 from .._store import SharedStore, Store, StoreSource, is_server, is_store, open_store, store_name
 from .._util import encode, excerpt
-from ._zip import Zip
+from .zip import Zip
 
 StoredFiles = StoreSource | Mapping[str, bytes | str]
 
@@ -83,7 +80,7 @@ class Sites(ABC):
 
 def holds_sites(path: str | os.PathLike[str]) -> bool:
     """Tell whether a path is a folder, a zip or a store, and so not a single robots.txt."""
-    if is_server(path):  # a mistyped one too, since only a store's errors hide its password
+    if is_server(path):  # even a mistyped URL, as only a store's errors hide passwords
         return not os.fspath(path).lower().startswith(("http:", "https:"))
     if os.path.isdir(path):
         return True
@@ -103,13 +100,13 @@ def open_sites(source: StoredFiles, *, check: bool = True) -> Sites:
         if not is_server(source) and os.path.isdir(source):
             return _Folder(Path(source))
         if not is_server(source) and not is_store(source):
-            return _ZipFile(Path(source))
+            return _ZippedFiles(Path(source))
     elif not hasattr(source, "get"):
         kind = type(source).__name__
         raise TypeError(f"robots must be a path, a store or a mapping of files, not {kind}")
     elif _holds_files(source):
         return _Bodies(cast(Mapping[str, bytes | str], source))
-    return _Records(cast(StoreSource, source), check)
+    return _StoredRecords(cast(StoreSource, source), check)
 
 
 def _holds_files(source: object) -> bool:
@@ -125,8 +122,8 @@ def file_outcome(body: bytes, policy: Policy) -> Outcome:
     return Outcome(rules, math.inf, 200, body=body)
 
 
-def site_of(name: str) -> tuple[str, int | None]:
-    """Return the host and the port that a file's name gives, which may be no port."""
+def _host_and_port(name: str) -> tuple[str, int | None]:
+    """Return the host in a file's name, and its port or None."""
     path = PurePosixPath(name)
     stem = path.name
     if _is_in_mirror(path):
@@ -163,7 +160,7 @@ class _Files(Sites):
     def _index(self) -> dict[tuple[str, int | None], str]:
         index: dict[tuple[str, int | None], str] = {}
         for name in self.names():
-            other = index.setdefault(site_of(name), name)
+            other = index.setdefault(_host_and_port(name), name)
             if other != name:
                 raise ValueError(f"{excerpt(other)} and {excerpt(name)} are for the same host")
         return index
@@ -174,8 +171,8 @@ class _Folder(_Files):
         self._path = path.absolute()
 
     def names(self) -> Iterator[str]:
-        files = (file for file in self._path.rglob("*") if file.is_file())
-        return _robots_files(sorted(file.relative_to(self._path).as_posix() for file in files))
+        names = files_in(self._path)
+        return _robots_files([name for name in names if (self._path / name).is_file()])
 
     def stamp(self) -> str:
         return _digest((name, _changed(self._path / name)) for name in self._index.values())
@@ -188,7 +185,7 @@ class _Folder(_Files):
             raise ValueError(f"cannot read {name} in {self._path}: {error.strerror}") from None
 
 
-class _ZipFile(_Files):
+class _ZippedFiles(_Files):
     def __init__(self, path: Path) -> None:
         self._zip = Zip(path)
 
@@ -221,7 +218,7 @@ class _Bodies(_Files):
         return bytes(body[:limit])
 
 
-class _Records(Sites):
+class _StoredRecords(Sites):
     """What `Robots` and `collect` keep in a store. A site's name is its origin."""
 
     def __init__(self, source: StoreSource, check: bool) -> None:
@@ -274,14 +271,12 @@ def _is_in_mirror(path: PurePosixPath) -> bool:
 
 
 def _changed(path: Path) -> tuple[int, int] | None:
-    """Return a file's size and time. An empty file counts as none: a reader can make one."""
+    """Return a file's size and time, or None if it is missing or, like a reader's -wal, empty."""
     try:
         facts = path.stat()
     except FileNotFoundError:
         return None
-    if not facts.st_size:
-        return None
-    return facts.st_size, facts.st_mtime_ns
+    return (facts.st_size, facts.st_mtime_ns) if facts.st_size else None
 
 
 def _digest(facts: Iterable[object]) -> str:
