@@ -1,11 +1,16 @@
 """Imports point down the table of layers, and the core imports little."""
 
 import ast
+import re
 import subprocess
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
+
+import pytest
+from manual import ROOT as ROOT_OF_MANUAL
 
 import robotrules
 
@@ -54,27 +59,58 @@ def test_imports_point_down():
     assert upward == []
 
 
+def module_of(parts):
+    """Return the file that an imported name lives in, as `imports` spells a source."""
+    for end in range(len(parts), -1, -1):
+        for candidate in [*parts[:end], "__init__"], parts[:end]:
+            if candidate and ROOT.joinpath(*candidate).with_suffix(".py").is_file():
+                return tuple(candidate)
+    raise LookupError(parts)
+
+
+@pytest.mark.parametrize("depth", [1, None], ids=["between packages", "between files"])
+def test_there_is_no_cycle(depth):
+    """Imports inside functions, and those for type checkers, count too."""
+    graph = defaultdict(set)
+    for source, target in imports():
+        if (importer := source[:depth]) != (imported := module_of(target)[:depth]):
+            graph[importer].add(imported)
+    assert len(list(TopologicalSorter(graph).static_order())) > len(LAYERS)
+
+
 def test_a_package_uses_another_only_through_its_init():
     past = [
         (source, target)
         for source, target in imports()
         if source[0] != target[0] and (len(target) > 2 or target[-1].startswith("_"))
-        if len(target) > 1
+        if len(target) > 1 and target[:2] != ["_clients", source[-1]]  # it needs its library
     ]
     assert past == []
 
 
-def test_a_name_has_one_meaning():
+def test_a_class_name_has_one_meaning():
     classes = Counter(
         node.name.lstrip("_")
         for file in ROOT.rglob("*.py")
+        if file.name != "protego.py"  # its names are Protego's, and show in a repr
         for node in ast.walk(ast.parse(file.read_bytes()))
         if isinstance(node, ast.ClassDef)
     )
-    reused = {
-        name: classes[name] for name in ("Judge", "Report", "File", "Site", "Gate", "Verdict")
-    }
-    assert {name: count for name, count in reused.items() if count > 1} == {"Verdict": 2}  # public
+    assert [name for name, count in classes.items() if count > 1] == []
+
+
+def test_no_package_holds_a_single_file():
+    folders = Counter(file.parent for file in ROOT.rglob("*.py"))
+    assert [folder for folder, files in folders.items() if files == 1] == []
+
+
+def test_the_manual_shows_these_layers():
+    table = (ROOT_OF_MANUAL / "docs/layers.md").read_text("utf-8").split("## ")[2]
+    rows = [
+        re.findall(r"`(\w+)/?`", row.split("|")[2]) for row in re.findall(r"(?m)^\|.*`.*", table)
+    ]
+    unlisted = {"__init__", "__main__", "_dialect"}
+    assert list(map(set, reversed(rows))) == [set(names.split()) - unlisted for names in LAYERS]
 
 
 def test_importing_the_package_loads_only_the_core():
@@ -95,6 +131,8 @@ def private_attributes(tree):
     for node in nodes:
         if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
             defined.add(node.attr)
+        if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):
+            defined.add(node.target.id)
     for node in nodes:
         if isinstance(node, ast.Attribute) and node.attr not in defined | DOCUMENTED:
             is_own = isinstance(node.value, ast.Name) and node.value.id in ("self", "cls")
@@ -102,7 +140,7 @@ def private_attributes(tree):
                 yield node.attr
 
 
-def test_only_view_reads_the_private_attributes_of_another_module():
+def test_no_module_reads_the_private_attributes_of_another():
     readers = {
         file.relative_to(ROOT).as_posix()
         for file in ROOT.rglob("*.py")
