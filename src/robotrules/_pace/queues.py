@@ -1,7 +1,8 @@
 """How threads and tasks wait for a turn.
 
 The requests for an origin stand in a queue, without a connection. Only the first asks for the
-turn, so they go in order, and a store gets few questions.
+turn, so they go in order, and a store gets few questions. If the site has a gap, the first also
+waits for our own request under way, which may stay in a full pool until after its lease lapses.
 
 The steps are written once, as coroutines. With `AsyncQueues` they are awaited. With `Queues` they
 block where they would wait, so a thread runs them to their end with `finish`.
@@ -14,6 +15,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, Final, TypeVar
 
 from .._analysis import origin_of
@@ -65,8 +67,8 @@ def finish(steps: Awaitable[_Result]) -> _Result:
 class _Queue:
     def __init__(self) -> None:
         self.waiting: OrderedDict[Turn, Any] = OrderedDict()
-        """Each waiting request, with the event that wakes it when it is the first."""
-        self.under_way = 0
+        """Each waiting request, with the event that wakes it, or None."""
+        self.under_way: set[Turn] = set()
 
 
 class Queues:
@@ -91,26 +93,29 @@ class Queues:
                 wait = await self.step(self.turns.peek, turn.origin, delay)
                 self._require(url, wait, self._max_wait, ahead)
             if event:  # those ahead have the same `max_wait`, so they leave in time
-                await self._await_event(event)
-            await self._take(turn, latest, lease)
+                await self._await_event(event, math.inf)
+            await self._await_room(turn, latest)
+            while seconds := await self._take(turn, latest, lease):
+                await self._sleep_on_clock(seconds)
+                await self._await_room(turn, latest)
         except BaseException:
             self.leave(turn)
             await turn.report()  # a lease may have come just as the caller gave up
             raise
-        self.leave(turn, change=1)
+        self.leave(turn, is_sent=True)
         return turn
+
+    async def wait_again(self, turn: "Turn") -> None:
+        """Sleep until another turn for a request under way, ahead of the queue."""
+        latest = self.turns.clock() + self._max_wait
+        while seconds := await self._take(turn, latest, lease=True):
+            await self._sleep_on_clock(seconds)
 
     async def book(self, turn: "Turn", *, lease: bool) -> float:
         """Book the next turn, ahead of the queue, and return the seconds until it comes."""
         wait = await self.step(turn.take, lease, self._max_wait)
         self._require(turn.url, wait, self._max_wait)
         return wait.seconds
-
-    async def sleep(self, seconds: float) -> None:
-        due = self.turns.clock() + seconds
-        await self._sleep(max(seconds, _SHORTEST_SLEEP))
-        if self._stand_in:
-            self.turns.skip_to(due)
 
     async def step(self, work: Callable[..., _Result], *arguments: object) -> _Result:
         """Call something that uses `turns`, which can block only if they are shared."""
@@ -122,45 +127,55 @@ class Queues:
         """Call something that may block on the store, or parse a large file."""
         return work(*arguments)
 
-    def leave(self, turn: "Turn", change: int = 0) -> None:
-        """Take a request out of its queue, `change` the number under way, and wake the next."""
+    def leave(self, turn: "Turn", *, is_sent: bool = False) -> None:
+        """Take a request out of its queue, and wake the next. One that `is_sent` is under way."""
         with self._lock:
             queue = self._queues.get(turn.origin)
             if queue is None:
                 return
             queue.waiting.pop(turn, None)
-            queue.under_way += change
+            if is_sent:
+                queue.under_way.add(turn)
+            else:
+                queue.under_way.discard(turn)
             if not queue.waiting:
                 if not queue.under_way:
                     del self._queues[turn.origin]
-            elif queue.under_way < _MOST_UNDER_WAY and (
-                event := next(iter(queue.waiting.values()))
-            ):
+            elif event := next(iter(queue.waiting.values())):
                 event.set()
 
     def _join(self, turn: "Turn") -> tuple[int, Any]:
-        """Return how many requests are ahead, and the event to wait for, if any."""
+        """Return how many requests are ahead, and the event to wait for if there are any."""
         with self._lock:
             queue = self._queues.get(turn.origin)
             if queue is None:
                 queue = self._queues[turn.origin] = _Queue()
-            ahead, event = len(queue.waiting), None
-            if ahead or queue.under_way >= _MOST_UNDER_WAY:
-                event = self._new_event()
-            queue.waiting[turn] = event
+            ahead = len(queue.waiting)
+            event = queue.waiting[turn] = self._new_event() if ahead else None
             return ahead, event
 
-    async def _take(self, turn: "Turn", latest: float, lease: bool) -> None:
-        turns = self.turns
+    async def _await_room(self, turn: "Turn", latest: float) -> None:
+        """Keep the first of a queue waiting until the requests under way allow one more."""
         while True:
-            seconds = turns.known_wait(turn.origin)
-            if not seconds or turns.clock() + seconds > latest:
-                wait = await self.step(turn.take, lease)
-                if not wait.seconds:
+            with self._lock:
+                queue = self._queues[turn.origin]
+                gaps = [other.gap for other in queue.under_way]
+                if len(gaps) < _MOST_UNDER_WAY and not any(gaps):
                     return
-                self._require(turn.url, wait, latest - turns.clock())
-                seconds = wait.seconds
-            await self.sleep(seconds)
+                event = queue.waiting[turn] = self._new_event()
+            await self._await_event(event, latest - max(gaps) - self.turns.clock())
+            if not event.is_set():
+                wait = await self.step(self.turns.peek, turn.origin, turn.delay)
+                raise TooSoon(turn.url, max(wait.seconds, wait.gap))
+
+    async def _take(self, turn: "Turn", latest: float, lease: bool) -> float:
+        """Take the turn and return 0, or return the seconds after which to try again."""
+        seconds = self.turns.known_wait(turn.origin)
+        if not seconds or self.turns.clock() + seconds > latest:
+            wait = await self.step(turn.take, lease)
+            if seconds := wait.seconds:
+                self._require(turn.url, wait, latest - self.turns.clock())
+        return seconds
 
     def _require(self, url: str, wait: Wait, patience: float, ahead: int = 0) -> None:
         if wait.is_past_max_delay:
@@ -169,11 +184,18 @@ class Queues:
         if seconds > round(patience, 3):
             raise TooSoon(url, seconds)
 
+    async def _sleep_on_clock(self, seconds: float) -> None:
+        """Sleep, and see that the clock moves on even if a stand-in returns at once."""
+        due = self.turns.clock() + seconds
+        await self._sleep(max(seconds, _SHORTEST_SLEEP))
+        if self._stand_in:
+            self.turns.skip_to(due)
+
     async def _sleep(self, seconds: float) -> None:
         (self._stand_in or time.sleep)(seconds)
 
-    async def _await_event(self, event: Any) -> None:
-        event.wait()
+    async def _await_event(self, event: Any, seconds: float) -> None:
+        event.wait(seconds if seconds < threading.TIMEOUT_MAX else None)
 
 
 class AsyncQueues(Queues):
@@ -193,14 +215,18 @@ class AsyncQueues(Queues):
         try:
             return await asyncio.shield(future)
         except asyncio.CancelledError:
-            await asyncio.wait([future])
+            while not future.done():
+                with suppress(asyncio.CancelledError):  # anyio cancels again at each `await`
+                    await asyncio.wait([future])
             raise
 
     async def _sleep(self, seconds: float) -> None:
         await (self._stand_in or asyncio.sleep)(seconds)
 
-    async def _await_event(self, event: Any) -> None:
-        await event.wait()
+    async def _await_event(self, event: Any, seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds if seconds < math.inf else None):
+                await event.wait()
 
 
 class Turn:
@@ -210,6 +236,8 @@ class Turn:
         self.url = url
         self.origin = origin_of(url)
         self.delay = delay
+        self.gap = 0.0
+        """The site's gap, as this request last saw it."""
         self._lease: float | None = None
         self._queues = queues
         self._status: int | None = None
@@ -222,7 +250,7 @@ class Turn:
     def take(self, lease: bool, within: float = 0.0) -> Wait:
         """This keeps the lease itself, as a task that is cancelled gets no result."""
         wait = self._queues.turns.take(self.origin, self.delay, lease=lease, within=within)
-        self._lease = wait.lease
+        self._lease, self.gap = wait.lease, wait.gap
         return wait
 
     async def report(self) -> None:
@@ -230,19 +258,19 @@ class Turn:
         lease, status, self._lease, self._status = self._lease, self._status, None, None
         if lease is not None or status in BUSY_STATUSES:
             end = self._queues.turns.end
-            await self._queues.step(end, self.origin, self.delay, lease, status, self._headers)
+            step = self._queues.step(end, self.origin, self.delay, lease, status, self._headers)
+            self.gap = (await step).gap
 
     async def renew(self) -> None:
         """Wait for the next turn, for a retry. It has a connection, so it joins no queue."""
         await self.report()
-        if seconds := await self._queues.book(self, lease=True):
-            await self._queues.sleep(seconds)
+        await self._queues.wait_again(self)
 
     async def end(self) -> None:
         try:
             await self.report()
         finally:
-            self._queues.leave(self, change=-1)
+            self._queues.leave(self)
 
     def __enter__(self) -> "Turn":
         return self
