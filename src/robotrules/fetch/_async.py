@@ -1,7 +1,7 @@
 """The client for asyncio."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -183,12 +183,6 @@ class AsyncRobots(SitemapSteps):
 
     async def _download(self, transfer: Transfer, client: Client, follow: MayFollow) -> Response:
         return await async_download(transfer, client.hop, follow, self._clock)
-
-    async def _look_up(self, work: Callable[[], None]) -> None:
-        await in_thread(work)
-
-    def _may_follow(self, target: str) -> bool | Awaitable[bool]:
-        return self._allow_redirect is None or self._allow_redirect(target)
 
 
 def _remove_fetch(

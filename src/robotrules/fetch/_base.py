@@ -4,6 +4,7 @@ import math
 import os
 import time
 from collections.abc import Awaitable, Callable
+from inspect import iscoroutinefunction
 from typing import Any, TypeVar
 from weakref import WeakSet
 
@@ -85,18 +86,19 @@ class BaseRobots(Guard):
             raise ValueError(f"max_wait must be 0 seconds or more, or None, not {max_wait}")
         if not isinstance(policy, Policy | None):
             raise TypeError(f"policy must be a Policy, not {type(policy).__name__}")
+        if not self._is_async and any(map(iscoroutinefunction, [allow_redirect, sleep])):
+            raise TypeError("Robots takes no async function; use AsyncRobots")
         self._policy = policy or Policy()
         self._agent = agent
         self._user_agent = choose_user_agent(agent, user_agent)
         self._client = client_for(client, self._is_async)
         self._guarded: GuardedClient | None = None
         self._timeout = timeout
-        self._allow_redirect = allow_redirect
+        self._may_follow = allow_redirect or (lambda _: True)
         self._allow_private = allow_private
         self._max_wait = math.inf if max_wait is None else max_wait
         self._clock = clock
         self._sleep = sleep
-        self._check_hooks()
         self._memory = Memory(self._agent, self._policy, clock, store, max_origins, max_memory)
         shared = self._memory.store if share_pace else None
         self._turns = Turns(shared, min_delay=min_delay, max_delay=max_delay, clock=clock)
@@ -123,9 +125,6 @@ class BaseRobots(Guard):
 
     def __setstate__(self, settings: dict[str, Any]) -> None:
         BaseRobots.__init__(self, **settings)
-
-    def _check_hooks(self) -> None:
-        """Refuse a function among the settings that this class cannot call."""
 
     def _default_client(self) -> Client:
         guarded = self._guarded

@@ -1,14 +1,13 @@
 """The steps of `sitemap_urls`. A sitemap is judged, and takes its turn, as a page is."""
 
 import logging
-from abc import abstractmethod
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from functools import partial
 from typing import Final
 
 from .._analysis import is_html, origin_of
 from .._answers import MAX_REDIRECTS, Policy, Response
-from .._http import PrivateAddress, body_of, plain_url, require_public
+from .._http import PrivateAddress, body_of, in_thread, plain_url, require_public
 from .._io import MAX_BYTES, OnError, SitemapEntry, Walk
 from .._model import Reason
 from .._pace import BUSY_STATUSES
@@ -23,10 +22,6 @@ logger = logging.getLogger("robotrules")
 
 
 class SitemapSteps(Steps):
-    @abstractmethod
-    async def _look_up(self, work: Callable[[], None]) -> None:
-        """Call something that may block on a name server."""
-
     async def _sitemap_urls(
         self, url: str, on_error: OnError | None
     ) -> AsyncIterator[SitemapEntry]:
@@ -114,8 +109,12 @@ class SitemapSteps(Steps):
 
     async def _require_public(self, url: str, named_by: str) -> None:
         """Check a host before its robots.txt is asked for, which may be known already."""
-        if not self._allow_private:
-            await self._look_up(partial(require_public, url, named_by))
+        if self._allow_private:
+            return
+        if self._is_async:
+            await in_thread(partial(require_public, url, named_by))
+        else:
+            require_public(url, named_by)
 
 
 def _is_absent(response: Response) -> bool:

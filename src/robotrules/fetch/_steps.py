@@ -1,7 +1,7 @@
 """What `Robots` and `AsyncRobots` do, written once. Threads run these coroutines with `finish`."""
 
 from abc import abstractmethod
-from collections.abc import Awaitable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
 from .._analysis import origin_of
@@ -53,10 +53,6 @@ class Steps(BaseRobots):
     @abstractmethod
     async def _download(self, transfer: Transfer, client: Client, follow: MayFollow) -> Response:
         """Make a whole transfer."""
-
-    @abstractmethod
-    def _may_follow(self, target: str) -> bool | Awaitable[bool]:
-        """Ask `allow_redirect`."""
 
     async def _known(self, url: str, named_by: str | None = None) -> Known:
         return self._memory.fresh(url) or await self._refresh(

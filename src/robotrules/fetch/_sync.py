@@ -1,10 +1,9 @@
 """The client for threads."""
 
-import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from threading import Lock
-from typing import Final, Self
+from typing import Self
 from weakref import WeakValueDictionary
 
 from .._analysis import origin_of
@@ -17,8 +16,6 @@ from .._model import Decision
 from .._pace import Queues, finish
 from ._sitemaps import SitemapSteps
 from ._steps import ClientResponse, Route
-
-_NO_ASYNC_HOOK: Final = "Robots takes no async hook; use AsyncRobots"
 
 
 @dataclass
@@ -118,10 +115,6 @@ class Robots(SitemapSteps):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _check_hooks(self) -> None:
-        if any(map(inspect.iscoroutinefunction, [self._allow_redirect, self._sleep])):
-            raise TypeError(_NO_ASYNC_HOOK)
-
     def _reset(self) -> None:
         super()._reset()
         self._fetches: WeakValueDictionary[str, _SharedFetch] = WeakValueDictionary()
@@ -150,12 +143,3 @@ class Robots(SitemapSteps):
 
     async def _download(self, transfer: Transfer, client: Client, follow: MayFollow) -> Response:
         return download(transfer, client.hop, follow, self._clock)
-
-    async def _look_up(self, work: Callable[[], None]) -> None:
-        work()
-
-    def _may_follow(self, target: str) -> bool:
-        answer = self._allow_redirect is None or self._allow_redirect(target)
-        if inspect.isawaitable(answer):
-            raise TypeError(_NO_ASYNC_HOOK)
-        return answer
