@@ -271,6 +271,7 @@ CASES = {
         {"remove": "https://e.com/a"},
         "UA *|Allow: /||UA b|Allow: /|",
     ),
+    "odd Sitemap lines stay": ("Sitemap:|Sitemap: a\x0bb|", {"remove": "/"}, None),
     "a sitemap is replaced": (
         "UA *|Allow: /||Sitemap: https://e.com/a|",
         {"remove": "https://e.com/a", "sitemaps": "https://e.com/b"},

@@ -67,7 +67,7 @@ class EditOptions:
 
     def removes_sitemap(self, url: str) -> bool:
         """Tell whether a Sitemap line is to go. A path in `removals` means rules only."""
-        return not url.startswith(("/", "*")) and read_removal(url or "/") in self.removals
+        return not url.startswith(("/", "*")) and any(url == each.value for each in self.removals)
 
     def matcher(self, rules: RuleSet, name: str) -> Matcher:
         """Return what a file tells the crawler with a name: its own groups, or its fallback's."""

@@ -29,6 +29,8 @@ class Plan:
 
     old: list[GroupEntry]
     new: list[GroupEntry]
+    last_exception: int = 0
+    """The last line with an exception to an Allow that was asked for, which must go below it."""
 
     @cached_property
     def added(self) -> tuple[GroupEntry, ...]:
@@ -39,12 +41,6 @@ class Plan:
         """The new entry for each line that changes, or None if the line goes."""
         by_line = {entry.line: entry for entry in self.new}
         return {e.line: by_line.get(e.line) for e in self.old if by_line.get(e.line) != e}
-
-    @cached_property
-    def last_exception(self) -> int:
-        """The last line with an exception to an added Allow, or 0. The Allow must go below it."""
-        exceptions = [e.line for rule in self.added for e in self.new if e.is_exception_to(rule)]
-        return max(exceptions, default=0)
 
     @cached_property
     def blocks_all(self) -> bool:
@@ -91,7 +87,9 @@ class Plans:
                 key = name
             if key not in shared:
                 old = outline.entries_of(obeyed)
-                shared[key] = Plan(old, self._revised(name, old))
+                new = self._revised(name, old)
+                exceptions = [e.line for e in new if any(map(e.is_exception_to, options.rules))]
+                shared[key] = Plan(old, new, max(exceptions, default=0))
             # A crawler gets no group of its own for the removal of a rule that it never had.
             only_removes = not (options.rules or options.signals or name in options.unblock)
             if obeyed == name or name in options.block or not only_removes or shared[key].edits:
