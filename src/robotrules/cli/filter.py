@@ -18,9 +18,9 @@ import os
 import sys
 from dataclasses import asdict
 
+from .._answers import Policy
 from .._model import Dialect
 from ..bulk import Counts, Filter, filter_shards, filter_table
-from ..fetch import Policy
 from ._output import count, say, say_json, warn
 from ._progress import Progress
 from ._source import add_dialect, name_or_stdin
