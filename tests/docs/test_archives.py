@@ -14,9 +14,9 @@ PAGE = "docs/archives.md"
 
 @pytest.fixture
 def example(shell):
-    def run(marker):
+    def run(marker, more=""):
         (block,) = [block for block in blocks(PAGE, "sh") if marker in block]
-        result = shell(block)
+        result = shell(block.rstrip() + more)
         assert result.returncode == 0, result.stdout
 
     return run
@@ -32,10 +32,9 @@ def crawls(shell):
 
 
 def test_from_the_sites(example, serve):
-    pytest.importorskip("httpx")
     site = serve({"/robots.txt": SHOP})
     Path("urls.txt").write_text(f"{site.url}/a\n{site.url}/b\n")
-    example("--urls")
+    example("--urls", " --allow-private")  # the site is on loopback
     assert (reason("robots.db", site.url), site.paths) == ("blocked", ["/robots.txt"])
 
 

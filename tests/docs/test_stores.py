@@ -19,7 +19,6 @@ os._exit(0)
 
 
 def test_members_of_a_fleet_share_the_files(serve, tmp_path):
-    pytest.importorskip("httpx")
     member = defined("docs/stores.md", "fleet_member")["fleet_member"]
     site = serve({"/robots.txt": b"User-agent: *\nDisallow: /private\n"})
     for _ in range(2):

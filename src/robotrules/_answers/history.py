@@ -100,9 +100,7 @@ def is_unresolved(record: OriginRecord, policy: Policy) -> bool:
 
 def _own_record(store: StoreLike, origin: str) -> OriginRecord | None:
     value = read_value(store, key_of(origin))
-    if value is None:
-        return None
-    return decode_record(value, origin)
+    return None if value is None else decode_record(value, origin)
 
 
 class _Link(NamedTuple):
@@ -135,14 +133,13 @@ class _Search:
         url = self._origin + ROBOTS_TXT
         own = _own_record(self._store, self._origin)
         archived = read_value(self._store, URL_PREFIX + url)
-        if own and is_clear(own.latest) and not own.latest.redirects and not archived:
-            return own  # a shortcut for a store of live fetches: a third of the time
+        if own and not own.latest.redirects and not archived:
+            # A shortcut for a store of live fetches, which takes a third of the time.
+            return own if own.unclear_since is None else replace(own, unclear_since=None)
         answer = self._answer(url, _newest_first(own, archived), ())
         if answer is None:
             return None
-        record = None
-        if answer.clear:
-            record = next_record(None, answer.clear)
+        record = next_record(None, answer.clear) if answer.clear else None
         if record is None or answer.latest is not answer.clear:
             record = next_record(record, answer.latest)
         if record.expires > self._newest + DAY:  # an old redirect to a fresh file is not fresh
@@ -166,7 +163,7 @@ class _Search:
                 return _Answer(latest, clear)
             if clear and is_good_copy(clear) and not (older and older.fetched > clear.fetched):
                 older = clear
-        return latest and _Answer(latest, older)
+        return _Answer(latest, older) if latest else None
 
     def _follow(self, chain: tuple[_Link, ...]) -> _Answer:
         """Return where the last capture in the chain leads."""
@@ -197,10 +194,8 @@ class _Search:
         self._urls_left -= 1
         if self._urls_left < 0:
             return iter(())
-        own = None
         origin = origin_in(URL_PREFIX + url)
-        if origin:
-            own = _own_record(self._store, origin)
+        own = _own_record(self._store, origin) if origin else None
         return _newest_first(own, read_value(self._store, URL_PREFIX + url))
 
     def _original_of(self, capture: Capture) -> Capture:
@@ -231,9 +226,7 @@ class _Search:
 
 
 def _newest_first(own: OriginRecord | None, archived: bytes | None) -> Iterator[Capture]:
-    captures: Iterator[Capture] = iter(())
-    if archived is not None:
-        captures = decode_captures(archived)
+    captures = iter(()) if archived is None else decode_captures(archived)
     if own is None:
         return captures
     return merge(captures_in(own), captures, key=precedence, reverse=True)

@@ -76,13 +76,10 @@ class Memory:
 
         If our own fetch would have gone further than that worker's, the record has expired.
         """
-        records = []
-        if self.store is not None:
-            records.append(load_record(self.store, origin, self._policy))
         known = self._cache.get(origin)
-        if known:
-            records.append(known.record)
-        return max(filter(None, records), key=lambda record: record.latest.fetched, default=None)
+        stored = None if self.store is None else load_record(self.store, origin, self._policy)
+        records = filter(None, [stored, known.record if known else None])
+        return max(records, key=lambda record: record.latest.fetched, default=None)
 
     def keep(self, origin: str, record: OriginRecord) -> Known:
         """Parse a record and hold it in memory."""

@@ -147,7 +147,9 @@ def decode_record(value: bytes, origin: str) -> OriginRecord:
     line, _, body = unseal(value, 1 if is_format_1 else _FORMAT).partition(b"\n")
     try:
         fields = json.loads(line.decode())
-        latest, fallback = _decode_responses(fields, body)
+        stored = fields["fallback"]
+        fallback = None if stored is None else _decode_response(stored, body)
+        latest = _decode_response(fields["latest"], b"" if fallback else body)
         if is_format_1:
             # It does not say why a redirect was refused. One to another host is fetched again.
             latest = classified(latest, origin + ROBOTS_TXT, same_host=True)
@@ -181,17 +183,9 @@ def fields_of(response: object) -> dict[str, Any]:
     return {name: getattr(response, name) for name in RESPONSE_TYPES}
 
 
-def _decode_responses(fields: dict[str, Any], body: bytes) -> tuple[Response, Response | None]:
-    if fields["fallback"] is None:
-        return _decode_response(fields["latest"], body), None
-    return _decode_response(fields["latest"], b""), _decode_response(fields["fallback"], body)
-
-
 def _decode_response(fields: dict[str, Any], body: bytes) -> Response:
     fields = checked({name: fields[name] for name in RESPONSE_TYPES}, RESPONSE_TYPES)
-    if not is_file(fields["status"]):
-        body = b""
-    return Response(**fields, body=body)
+    return Response(**fields, body=body if is_file(fields["status"]) else b"")
 
 
 def _checked_record(

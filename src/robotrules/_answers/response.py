@@ -14,7 +14,7 @@ from dataclasses import dataclass, field, replace
 from typing import Final
 from urllib.parse import urljoin
 
-from .._analysis import Fault, after_origin, diagnose, origin_of, split_origin
+from .._analysis import after_origin, diagnose, origin_of, split_origin
 from .._ruleset import parse
 
 MAX_REDIRECTS: Final = 5
@@ -105,7 +105,7 @@ def classified(response: Response, start: str | None, *, same_host: bool) -> Res
 def body_error(body: bytes) -> str | None:
     """Say why a body is no robots.txt: it is HTML, UTF-16 or binary, and has no rules."""
     fault = diagnose(body, _NO_RULES)
-    if fault and fault is not Fault.UTF16:  # few bodies need to be parsed to tell
+    if fault and b"agent" in body.lower():  # with no User-agent line, it needs no parsing
         fault = diagnose(body, parse(body, max_bytes=len(body)))
     if fault is None or fault.has_rules:
         return None
