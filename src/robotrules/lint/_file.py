@@ -57,6 +57,8 @@ class LintedFile:
         self.is_robots_txt = self.fault is None or self.fault.has_rules
         """False if every line is wrong for one cause, as in a web page."""
         self.is_html = self.fault in (Fault.HTML, Fault.RULES_IN_HTML)
+        self.covers: dict[str, list[tuple[int, str, list[int]]]] = {}
+        """A cache for the two checks in `idle_rules`, by agent."""
         self._sites: dict[Agent, Site] = {}
 
     def changed_to(self, document: Document) -> "LintedFile":

@@ -44,13 +44,17 @@ def dead_rule(file: LintedFile) -> Iterator[Hit]:
             yield Hit(rule.line, f"{message} covers it", at=rule.pattern, fix=fix)
 
 
-def _with_covers(file: LintedFile, name: str) -> Iterator[tuple[int, str, list[int]]]:
-    """Yield each rule's strength and pattern, and the strongest cover of each of its globs."""
-    groups = groups_of(file.site((name,)).matcher)
-    index = groups.rule_index()
-    for strength, pattern in groups.weighed_patterns():
-        file.prover.check_time()
-        yield strength, pattern, [index.strongest(widest(glob)) for glob in globs_of(pattern)]
+def _with_covers(file: LintedFile, name: str) -> list[tuple[int, str, list[int]]]:
+    """Return each rule's strength and pattern, and the strongest cover of each of its globs."""
+    if name not in file.covers:
+        groups = groups_of(file.site((name,)).matcher)
+        index, rules = groups.rule_index(), []
+        for strength, pattern in groups.weighed_patterns():
+            file.prover.check_time()
+            covers = [index.strongest(widest(glob)) for glob in globs_of(pattern)]
+            rules.append((strength, pattern, covers))
+        file.covers[name] = rules
+    return file.covers[name]
 
 
 def _dead_rules(file: LintedFile) -> dict[int, Rule]:
