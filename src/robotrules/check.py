@@ -25,6 +25,7 @@ from .page import MAX_HTML, Directives, directives
 
 if TYPE_CHECKING:
     from ._answers import Outcome
+    from ._clients import Downloader
 
 __all__ = ["BlockedLink", "Page", "Tally", "Verdict", "check", "check_pages", "summarize"]
 
@@ -178,6 +179,7 @@ def check_pages(
     *,
     origin: str | None = None,
     user_agent: str = "robotrules",
+    allow_private: bool = False,
 ) -> Iterator[Verdict]:
     """Do as `check` does, and fetch each URL to give its verdicts a `page`.
 
@@ -191,9 +193,13 @@ def check_pages(
         origin: A URL of the site. Paths are fetched from its origin, and nothing from any other,
             even by a redirect. By default, the first absolute one of `urls`.
         user_agent: The User-Agent header to send.
+        allow_private: Whether a public site may lead to a private address.
     """
+    from ._clients import Downloader
+
     refuse_one_url(urls)
-    pages = _PageChecker(_Checker(rules, agents), origin and origin_of(origin), user_agent)
+    downloader = Downloader(user_agent, _TIMEOUT, allow_private=allow_private)
+    pages = _PageChecker(_Checker(rules, agents), origin and origin_of(origin), downloader)
     return pages.verdicts(_one_or_more(urls))
 
 
@@ -288,12 +294,10 @@ class _Checker:
 class _PageChecker:
     """Fetches pages from one origin, and reads them for each crawler."""
 
-    def __init__(self, checker: _Checker, origin: str | None, user_agent: str) -> None:
-        from ._clients import Downloader
-
+    def __init__(self, checker: _Checker, origin: str | None, downloader: "Downloader") -> None:
         self._checker = checker
         self._origin = origin
-        self._get = Downloader(user_agent, _TIMEOUT).get
+        self._get = downloader.get
 
     def verdicts(self, urls: Iterable[str | SitemapEntry]) -> Iterator[Verdict]:
         """Yield the verdicts in the order of the URLs, while the next few pages are fetched."""

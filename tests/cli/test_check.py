@@ -163,7 +163,6 @@ def test_urls_of_several_hosts_get_one_warning(run):
 
 
 def test_an_unreachable_site_bars_even_a_crawler_that_ignores_the_star_group(run, serve):
-    pytest.importorskip("httpx")
     down, up = serve({"/robots.txt": reply(503)}), serve({"/robots.txt": b""})
     urls = f"{down.url}/a\n{up.url}/a\n{down.url}/b\n"
     out = run("check", "AdsBot-Google,a", "--urls", "u.txt", "--format", "json", u=urls)[1]

@@ -32,7 +32,7 @@ SHOP = "User-agent: *\n  disallow: /shop/ # tills\nAllow: /shop/sale/\n"
         ("generate --crawl-delay -1", "seconds"),
         ("filter a --robots r.txt", "neither a folder nor a zip"),
         ("audit absent", "No such file"),
-        ("lint r.txt --select ,", "names no check"),
+        ("lint r.txt --select ,", "no check to run"),
         ("lint r.txt --select RR501 --ignore site-blocked", "no check to run"),
     ],
 )
@@ -120,6 +120,37 @@ def test_a_site_that_has_no_file_allows_everything(run, serve, status):
     site = serve({"/robots.txt": reply(status)})
     for command in JUDGES:
         assert run(*command.format(site.url).split(), r="#", e="allowed a /")[0] == 0, command
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "check {} a /",
+        "check a {}/",
+        "check a --urls {}/map.xml",
+        "check r.txt a --urls {}/index.xml",
+        "diff {} r.txt",
+        "diff r.txt {}",
+        "lint {}",
+        "edit {} --block GPTBot",
+        "verify {} e.txt",
+        "audit {}",
+    ],
+)
+def test_a_public_site_leads_to_a_private_one_only_if_allowed(run, serve, public_site, command):
+    inner = serve({"/robots.txt": SHOP.encode(), "/map": b"http://a.test/"})
+    site = public_site(
+        {
+            "/robots.txt": moved(inner.url + "/robots.txt"),
+            "/map.xml": f"<urlset><url><loc>{inner.url}/</loc></url></urlset>".encode(),
+            "/index.xml": f"<sitemapindex><sitemap><loc>{inner.url}/map</loc></sitemap>"
+            "</sitemapindex>".encode(),
+        }
+    )
+    argv = command.format(site.url).split()
+    status, _, err = run(*argv, r=SHOP, e="allowed a /")
+    assert (status > 0, "--allow-private" in err, inner.paths) == (True, True, [])
+    assert (run(*argv, "--allow-private")[0], len(inner.paths)) == (0, 1)
 
 
 EVIL = "\x1b]0;x\x07\x9b2J\u2028\x85::error::x\u202e"

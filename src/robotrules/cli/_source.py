@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Final, cast
 
@@ -20,7 +21,7 @@ from .._util import excerpt, has_stray_bytes
 from ._output import report_error, warn
 
 if TYPE_CHECKING:
-    from ..fetch import Outcome
+    from ..fetch import Outcome, Robots
 
 OWN_NAME: Final = "robotrules"
 
@@ -38,7 +39,9 @@ class Source:
         if self.outcome and self.outcome.reason:
             return self.outcome.rules  # the site sent no file, and its status decides
         rules = parse(self.body, dialect=dialect)
-        _require_robots_txt(self.name, self.body, rules)
+        fault = diagnose(self.body, rules)
+        if fault and not fault.has_rules:  # every URL would be allowed
+            raise ValueError(f"{self.name} is {fault.explanation}")
         warn_of_faults(self.name, self.body, rules)
         return rules
 
@@ -77,12 +80,15 @@ def add_budget(parser: argparse.ArgumentParser) -> None:
 
 
 def add_user_agent(parser: argparse.ArgumentParser) -> None:
-    """Add `--user-agent`. The default is our own name: firewalls refuse a false Googlebot."""
+    """Add the options for fetching. We send our own name: firewalls refuse a false Googlebot."""
     parser.add_argument(
         "--user-agent",
         default=OWN_NAME,
         metavar="HEADER",
         help="the User-Agent to send, if anything is fetched (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--allow-private", action="store_true", help="let a public site lead to a private address"
     )
 
 
@@ -92,12 +98,17 @@ def is_on_disk(name: str) -> bool:
     return not (name == "-" or is_http(name) or is_special)
 
 
-def load(name: str, dialect: Dialect = Dialect.STANDARD, user_agent: str = OWN_NAME) -> Source:
-    """Read a SOURCE. `user_agent` is sent if it is a URL."""
+def load(
+    name: str,
+    dialect: Dialect = Dialect.STANDARD,
+    user_agent: str = OWN_NAME,
+    allow_private: bool = False,
+) -> Source:
+    """Read a SOURCE. The last two arguments are for a URL."""
     if not name:
         raise ValueError("a file's name is empty; is it a shell variable that was not set?")
     if is_http(name):
-        return _fetch(name, dialect, user_agent)
+        return _fetch(name, _robots(dialect, user_agent, allow_private))
     if name == "-":
         return Source("<stdin>", binary_stdin().read(MAX_BYTES + 1))
     with Path(name).open("rb") as file:
@@ -121,6 +132,7 @@ class UrlFiles:
     """The URLs in the files that `--urls` names, one file after the other.
 
     Attributes:
+        url: The URL of the file that is being read; None if it is a local one.
         is_sitemap: Whether the file that is being read is a sitemap.
         is_partial: Whether a sitemap that an index lists was reported and passed over.
     """
@@ -128,6 +140,7 @@ class UrlFiles:
     def __init__(self, names: list[str], args: argparse.Namespace) -> None:
         self._names = names
         self._args = args
+        self.url: str | None = None
         self.is_sitemap = False
         self.is_partial = False
 
@@ -135,7 +148,9 @@ class UrlFiles:
         from ..urls import open_table, urls_of
 
         args = self._args
-        for source in map(name_or_stdin, self._names):
+        for name in self._names:
+            self.url = name if is_http(name) else None
+            source = name_or_stdin(name)
             with open_table(source, args.column, self._report_skipped, args.user_agent) as table:
                 self.is_sitemap = table.is_sitemap
                 yield from _warn_of_stray_bytes(urls_of(table))
@@ -203,13 +218,6 @@ def warn_of_faults(name: str, body: bytes, rules: RuleSet) -> None:
         warn(f"{name} has no User-agent line, so it allows everything")
 
 
-def _require_robots_txt(name: str, body: bytes, rules: RuleSet) -> None:
-    """Refuse HTML, UTF-16 or binary data without rules, in which every URL would be allowed."""
-    fault = diagnose(body, rules)
-    if fault and not fault.has_rules:
-        raise ValueError(f"{name} is {fault.explanation}")
-
-
 def _require_clear_answer(url: str, outcome: "Outcome") -> None:
     """Only 404 and 410 show that there is no file. Any other refusal may be meant for us alone."""
     if outcome.reason is Reason.NO_FILE and outcome.status not in (404, 410):
@@ -229,18 +237,21 @@ def _report_fetch(url: str, outcome: "Outcome") -> None:
     warn(text, "fetched")
 
 
-def live_rules(dialect: Dialect, user_agent: str) -> "Callable[[str], Outcome]":
+def live_rules(args: argparse.Namespace, files: UrlFiles) -> "Callable[[str], Outcome]":
     """Return a function that fetches a URL's own robots.txt, and is as strict as with a SOURCE."""
-    from ..fetch import Policy, Robots
+    from .._http import require_public
 
-    robots = Robots(OWN_NAME, user_agent=user_agent, policy=Policy(dialect=dialect))
+    robots = _robots(Dialect(args.dialect), args.user_agent, args.allow_private)
+    require_public_once = cache(require_public)
     accepted: set[tuple[str, float]] = set()
 
     def outcome_for(url: str) -> "Outcome":
-        outcome, name = robots.outcome(url), robots_url(url)
+        name = robots_url(url)
+        if files.url and not args.allow_private:  # a site has named this URL, and not the user
+            require_public_once(name, files.url)
+        outcome = robots.outcome(url)
         if (name, outcome.expires) not in accepted:
             _require_clear_answer(name, outcome)
-            _require_robots_txt(name, outcome.body, outcome.rules)
             accepted.add((name, outcome.expires))
             _report_fetch(name, outcome)
             if not outcome.reason:
@@ -250,10 +261,15 @@ def live_rules(dialect: Dialect, user_agent: str) -> "Callable[[str], Outcome]":
     return outcome_for
 
 
-def _fetch(url: str, dialect: Dialect, user_agent: str) -> Source:
-    """Fetch a URL or, for a site's home page, its robots.txt."""
+def _robots(dialect: Dialect, user_agent: str, allow_private: bool) -> "Robots":
     from ..fetch import Policy, Robots
 
+    policy = Policy(dialect=dialect)
+    return Robots(OWN_NAME, user_agent=user_agent, policy=policy, allow_private=allow_private)
+
+
+def _fetch(url: str, robots: "Robots") -> Source:
+    """Fetch a URL or, for a site's home page, its robots.txt."""
     target = after_origin(url)
     if target in ("", "/"):
         target = ROBOTS_TXT
@@ -261,8 +277,9 @@ def _fetch(url: str, dialect: Dialect, user_agent: str) -> Source:
     is_robots_txt = target.partition("?")[0] == ROBOTS_TXT
     if not is_robots_txt:
         warn(f"crawlers never read {url}: they read only {ROBOTS_TXT} at the root of a site")
-    with Robots(OWN_NAME, user_agent=user_agent, policy=Policy(dialect=dialect)) as robots:
-        outcome = robots.read(url)
+    outcome = robots.read(url)
+    if outcome.reason and outcome.body:  # no robots.txt: `parse` refuses it, and lint says why
+        return Source(url, outcome.body)
     if outcome.reason and not is_robots_txt:  # a missing draft does not open the site
         raise ValueError(_describe_fetch(url, outcome))
     _require_clear_answer(url, outcome)

@@ -70,9 +70,9 @@ def run(args: argparse.Namespace) -> int:
     rules: Rules
     if name is None:
         source, parsed = None, []
-        rules = live_rules(dialect, args.user_agent)
+        rules = live_rules(args, files)
     else:
-        source = load(name, dialect, args.user_agent)
+        source = load(name, dialect, args.user_agent, args.allow_private)
         parsed = [source.parse(dialect)]
         rules = source.outcome or parsed[0]
         urls = warn_of_other_sites(urls, source)
@@ -82,7 +82,14 @@ def run(args: argparse.Namespace) -> int:
         origin = next(filter(is_http, [name or "", *given, *args.urls]), None)
         # The command line's URLs come before a file is opened, so they are not marked.
         entries = (SitemapEntry(url) if files.is_sitemap else url for url in urls)
-        verdicts = check_pages(rules, agents, entries, origin=origin, user_agent=args.user_agent)
+        verdicts = check_pages(
+            rules,
+            agents,
+            entries,
+            origin=origin,
+            user_agent=args.user_agent,
+            allow_private=args.allow_private,
+        )
     else:
         verdicts = check(rules, agents, urls)
 

@@ -65,9 +65,10 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError("--column needs --urls")
     old_dialect = Dialect(args.old_dialect or args.dialect)
     new_dialect = Dialect(args.new_dialect or args.dialect)
-    old_source = load(args.old, old_dialect, args.user_agent).require_answer()
+    fetching = args.user_agent, args.allow_private
+    old_source = load(args.old, old_dialect, *fetching).require_answer()
     old = old_source.parse(old_dialect)
-    new = load(args.new, new_dialect, args.user_agent).require_answer().parse(new_dialect)
+    new = load(args.new, new_dialect, *fetching).require_answer().parse(new_dialect)
     if not args.urls:
         return _compare_all_paths(old, new, args)
     return _compare_urls(old, new, old_source, args)
