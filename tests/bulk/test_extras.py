@@ -52,7 +52,6 @@ def on_a_terminal(arguments):
 @pytest.mark.parametrize(
     ("line", "extra"),
     [
-        ("collect robots.db --urls empty.txt --agent a", "http"),
         ("collect robots.db --warc empty.txt", "warc"),
         ("filter a --robots robots --input a.parquet", "parquet"),
         ("filter a --robots robots --input a.csv --output a.parquet", "parquet"),
@@ -72,14 +71,12 @@ def test_text_tables_need_no_extra():
 
 @pytest.fixture
 def long_collect(serve):
-    pytest.importorskip("httpx")
-
     def slowly(handler):
         time.sleep(0.6)
         reply(404)(handler)
 
     Path("urls.txt").write_text("\n".join(serve({"/robots.txt": slowly}).url for _ in range(3)))
-    return "collect robots.db --urls urls.txt --agent a --concurrency 1"
+    return "collect robots.db --urls urls.txt --agent a --concurrency 1 --allow-private"
 
 
 def test_a_long_run_shows_its_rate_and_the_time_left(long_collect):

@@ -25,9 +25,9 @@ PATHS = ["/", "/shop/a", "/shop/sale/a", "/a.pdf", "/caf%C3%A9/../shop/"]
 
 
 @pytest.fixture
-def sites(serve):
+def sites(public_site):
     routes = [SHOP, b"User-agent: MyBot\nDisallow: /*.pdf$", moved("/a"), reply(404), reply(503)]
-    return [serve({"/robots.txt": route, "/a": SHOP}) for route in routes]
+    return [public_site({"/robots.txt": route, "/a": SHOP}) for route in routes]
 
 
 @pytest.fixture
@@ -54,7 +54,11 @@ def commands(marker):
 
 
 def test_two_commands_filter_a_table(allowed, shell):
-    assert [shell(command).returncode for command in commands("--urls")] == [0, 0]
+    collecting, filtering = commands("--urls")
+    assert [shell(line).returncode for line in (f"{collecting} --allow-private", filtering)] == [
+        0,
+        0,
+    ]
     assert pq.read_table("kept.parquet").to_pylist() == allowed
 
 

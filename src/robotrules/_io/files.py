@@ -237,7 +237,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
 
 
 def _copy_owner_and_mode(old: Path, new: Path) -> None:
-    """Whoever could read the old file, such as a web server, must be able to read the new one."""
+    """Keep the owner and the mode, so that a web server, say, can still read the file."""
     if hasattr(os, "chown"):
         status = old.stat()
         # Only root may give a file away, but others may still set its group.

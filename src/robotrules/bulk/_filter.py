@@ -22,7 +22,7 @@ _PICKLE_FORMAT: Final = 2
 
 logger = logging.getLogger("robotrules")
 
-# Dask unpickles a filter anew for each task. These copies share what one of them has read.
+# Dask unpickles a filter anew for each task. These copies share one cache.
 _shared_origins: Final[BoundedCache[Origins]] = BoundedCache(max_entries=4, max_bytes=0)
 
 
@@ -248,7 +248,7 @@ def _policy_for(policy: Policy | None, dialect: Dialect | None) -> Policy:
 
 
 def _address_of(robots: StoredFiles) -> StoredFiles:
-    """Return what leads to the same files in another process, and from another folder."""
+    """Return an absolute path for files on disk, so that it holds in another process too."""
     if isinstance(robots, Store):
         robots = robots.path
     if isinstance(robots, str | os.PathLike) and not is_server(robots):

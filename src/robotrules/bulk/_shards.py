@@ -236,7 +236,7 @@ def _identity(path: Path) -> list[int]:
 
 
 def _input_identity(path: Path) -> list[int]:
-    """Unpacking or copying can give a new shard the old one's date, but not its change time."""
+    """Add the change time, since an unpacked or copied shard may have the old one's date."""
     return [*_identity(path), path.stat().st_ctime_ns]
 
 
@@ -288,8 +288,8 @@ def _require_fit_to_publish(target: Path, names: list[str], options: Options) ->
     if options.rejected and _real(options.rejected).is_relative_to(_real(target)):
         raise ValueError(f"the rejected URLs would be published with {target}; put them elsewhere")
     others = set(filter(_is_table, files_in(target) if target.exists() else [])).difference(names)
-    if options.report:
-        report = Path(os.path.relpath(_real(options.report), _real(target))).as_posix()
+    if options.report and _real(options.report).is_relative_to(_real(target)):
+        report = _real(options.report).relative_to(_real(target)).as_posix()
         if report in names:
             raise ValueError(f"two outputs name the same file, {options.report}")
         others.discard(report)

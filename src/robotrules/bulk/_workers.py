@@ -50,7 +50,7 @@ def _run(task: str) -> int:
 
 
 def _exit_with_parent(stop: Connection) -> None:
-    """A worker that stayed would write shards beside the next run, and then wait for ever."""
+    """End this worker with its parent. Else it would go on writing during the next run."""
     parent = multiprocessing.parent_process()
     assert parent
     wait([parent.sentinel, stop])

@@ -45,7 +45,7 @@ class JsonlReader(Reader):
         return [json.loads(line) for line in batch.rows]
 
     def survey(self) -> Iterator[list[Record]]:
-        """Any row may bring a new column, so this reads the whole file, and then starts anew."""
+        """Read the whole file, since any row may have a new column, and then rewind it."""
         if not self.file.can_rewind:
             copy = self._stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             copy.writelines(encode(line) for _, line in self._rows)

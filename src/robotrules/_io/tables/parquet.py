@@ -222,7 +222,7 @@ def _schema_of(source: Reader, problem: str) -> Any:
 
 
 def _refuse_bools_as_numbers(values: list[Any], kind: Any, name: str) -> None:
-    """pyarrow refuses every other mix of types, but after a fraction it takes true for 1.0."""
+    """Refuse a column of fractions and booleans, in which pyarrow would turn true into 1.0."""
     if pa.types.is_struct(kind):
         for field in kind:
             members = [value.get(field.name) for value in values if value]
