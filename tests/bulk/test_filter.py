@@ -417,7 +417,6 @@ def test_large_files_are_forgotten_once_they_fill_the_cache():
 
 
 def test_a_fetcher_forgets_large_files_too():
-    pytest.importorskip("httpx")
     reads = []
     value = fill({}, a=(200, b"#" * 2_000_000))[key_of(A)]
 
