@@ -47,3 +47,9 @@ def test_a_firewall_that_refuses_us_is_an_error(run, serve, code, command):
     site = serve({"/robots.txt": reply(code)})
     status, out, errors = run(name, site.url, *rest, t="allowed Googlebot /")
     assert (status, out) == (2, "") and f"status {code}; a firewall" in errors
+
+
+def test_a_site_that_serves_a_page_gets_a_finding(run, serve):
+    site = serve({"/robots.txt": reply(body=b"<html>Welcome")})
+    status, out, _ = run("lint", site.url)
+    assert (status, "RR002 html-page" in out) == (1, True)

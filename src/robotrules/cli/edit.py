@@ -10,6 +10,7 @@ import sys
 
 from .._analysis import split_agents
 from .._io import replacing
+from .._model import Dialect
 from .._util import excerpt
 from ..edit import Refused, edit
 from ._output import count, say, say_file, say_json, warn
@@ -56,7 +57,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.write and not is_on_disk(args.file):
         raise ValueError("--write needs a file on disk; without it, the new file is printed")
-    source = load(args.file, user_agent=args.user_agent).require_file()
+    source = load(args.file, Dialect.STANDARD, args.user_agent, args.allow_private).require_file()
     try:
         result = edit(
             source.body,

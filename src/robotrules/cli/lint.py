@@ -13,6 +13,7 @@ from dataclasses import asdict
 from typing import Final
 
 from .._io import replacing
+from .._model import Dialect
 from .._util import decode
 from ..lint import Finding, Repair, Severity, lint, patch, repair
 from ._output import annotate, count, report_error, say, say_file, say_json, warn
@@ -78,7 +79,9 @@ def run(args: argparse.Namespace) -> int:
         try:
             if args.fix:
                 _fix_in_place(name, args)
-            source = load(name, user_agent=args.user_agent).require_file()
+            source = load(
+                name, Dialect.STANDARD, args.user_agent, args.allow_private
+            ).require_file()
             if args.diff:
                 repairs[source.name] = _repair(source, args)
             else:

@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
     require_one_stdin(args.source, args.expectations)
     expectations = load(args.expectations)
     dialect = Dialect(args.dialect)
-    source = load(args.source, dialect, args.user_agent).require_answer()
+    source = load(args.source, dialect, args.user_agent, args.allow_private).require_answer()
     report = verify(source.parse(dialect), expectations.body, budget=args.budget)
 
     if args.format == "json":
