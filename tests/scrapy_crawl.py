@@ -9,10 +9,10 @@ import multiprocessing
 import os
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
+from unittest.mock import patch
 
 from scrapy import Request, Spider, signals
 from scrapy.crawler import AsyncCrawlerProcess, CrawlerProcess
@@ -31,7 +31,7 @@ BY_HAND = {
     "DOWNLOADER_MIDDLEWARES": {THEIRS: None, "robotrules.compat.scrapy.RobotsMiddleware": 100},
 }
 OTHER_QUEUE = {"SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.ScrapyPriorityQueue"}
-NO_HOLD = {"ROBOTRULES_OUTAGE_WAIT": 0}
+NO_WAIT = {"ROBOTRULES_OUTAGE_WAIT": 0}
 NO_ASYNCIO = {"TWISTED_REACTOR": "twisted.internet.selectreactor.SelectReactor"}
 
 
@@ -100,7 +100,7 @@ def crawl(start, settings=ADDON, **own_settings):
 class Later(RobotsMiddleware):
     """It is two days from now."""
 
-    def clock(self):
+    def _clock(self):
         return time.time() + 2 * 86_400
 
 
@@ -109,26 +109,30 @@ class Hurried(RobotsMiddleware):
 
     now = 0
 
-    def clock(self):
+    def _clock(self):
         self.now += 2 * 86_400
         return self.now
 
 
 class Strict(RobotsMiddleware):
     policy = Policy(forbidden_blocks=True)
-    max_delay = 0.2
-
-
-class HastyPolicy(Policy):
-    def update(self, previous, response):
-        record = super().update(previous, response)
-        return replace(record, expires=response.fetched + 0.5) if record.failures else record
+    max_delay = 10
 
 
 class Hasty(RobotsMiddleware):
     """Tries again after half a second, not a minute."""
 
-    policy = HastyPolicy()
+    def __init__(self, crawler):
+        patch("robotrules._answers.record._FIRST_RETRY", 0.5).start()
+        super().__init__(crawler)
+
+
+class ShortLease(RobotsMiddleware):
+    """The lease of a killed worker lapses after two seconds, not thirty."""
+
+    def __init__(self, crawler):
+        patch("robotrules._pace.rules._LEASE_SECONDS", 2).start()
+        super().__init__(crawler)
 
 
 class LacksAName(RobotsMiddleware):

@@ -15,7 +15,7 @@ from scrapy_crawl import (  # noqa: E402
     ADDON,
     BY_HAND,
     NO_ASYNCIO,
-    NO_HOLD,
+    NO_WAIT,
     OTHER_QUEUE,
     crawl,
     page,
@@ -50,7 +50,7 @@ def shop(serve):
 
 @pytest.fixture
 def cache(tmp_path):
-    return ADDON | NO_HOLD | {"HTTPCACHE_ENABLED": True, "HTTPCACHE_DIR": str(tmp_path / "cache")}
+    return ADDON | NO_WAIT | {"HTTPCACHE_ENABLED": True, "HTTPCACHE_DIR": str(tmp_path / "cache")}
 
 
 @pytest.fixture
@@ -111,7 +111,7 @@ def test_each_status_has_its_meaning_and_an_outage_is_no_ban(shop, dead_url):
     answers.append(reply(200, RULES, Content_Length=999))
     answers.append(reply(200, gzip.compress(RULES)[:20], Content_Encoding="gzip"))
     down = [shop(answer) for answer in [*answers, hang_up]]
-    result = crawl([dead_url, *(site.url for site in no_file + no_rules + down)], **NO_HOLD)
+    result = crawl([dead_url, *(site.url for site in no_file + no_rules + down)], **NO_WAIT)
     assert [pages(site) for site in no_file + no_rules] == [EVERYTHING] * 4
     assert [pages(site) for site in down] == [[]] * 8
     assert (result.robots["unreachable"], result.robots.get("forbidden")) == (9, None)
@@ -122,17 +122,17 @@ def test_each_status_has_its_meaning_and_an_outage_is_no_ban(shop, dead_url):
 @pytest.mark.parametrize(
     "settings", [{}, NO_ASYNCIO, OTHER_QUEUE], ids=["default", "without asyncio", "other queue"]
 )
-def test_a_passing_outage_holds_the_site_for_as_long_as_it_asks(shop, settings):
+def test_a_passing_outage_delays_the_site_for_as_long_as_it_asks(shop, settings):
     site = shop(in_order(reply(503, Retry_After=1), reply(429, Retry_After=1), reply(200, RULES)))
     result = crawl([site.url + "/", site.url + "/about"], ADDON | settings)
     assert (pages(site), result.robots.get("unreachable")) == (ALLOWED, None)
     tries = [when for when, path in site.log if path == "/robots.txt"]
     assert [later - earlier > 0.9 for earlier, later in pairwise(tries)] == [True, True]
-    assert result.log.count("holding the requests") == 1
+    assert result.log.count("(ROBOTRULES_OUTAGE_WAIT)") == 1
 
 
 @pytest.mark.parametrize("failure", [hang_up, reply(202)], ids=["network error", "challenge"])
-def test_any_passing_failure_holds_the_site(shop, failure):
+def test_any_passing_failure_delays_the_site(shop, failure):
     site = shop(in_order(failure, failure, reply(200, RULES)))
     result = crawl(site.url + "/", using("Hasty"), RETRY_ENABLED=False)
     assert (pages(site), result.robots["request_count"]) == (ALLOWED, 3)
@@ -143,12 +143,12 @@ def test_a_dead_host_takes_no_place_in_the_downloader(dead_url):
     assert (result.robots["request_count"], result.robots["unreachable"]) == (1, 1)
 
 
-def test_an_outage_of_one_scheme_does_not_hold_the_other(serve):
+def test_an_outage_of_one_scheme_does_not_delay_the_other(serve):
     site = serve({"/a": page("/b"), "/b": page("/stop"), "/stop": page()})
     without_tls = site.url.replace("http", "https")
     site.routes["/"] = page(without_tls, "/a")
     result = crawl(site.url, RETRY_ENABLED=False, DOWNLOAD_TIMEOUT=3, CLOSESPIDER_TIMEOUT=20)
-    assert f"holding the requests for {without_tls}" in result.log
+    assert f"the requests for {without_tls} wait" in result.log
     assert result.stats["finish_reason"] == "stop"
 
 
@@ -166,7 +166,7 @@ def test_an_outage_is_waited_out_for_a_bounded_time(shop):
     assert (2 <= len(down.paths) <= 3, result.robots["unreachable"]) == (True, 2)
 
 
-def test_sites_that_are_held_stop_no_other_and_stay_in_a_paused_job(shop, serve, tmp_path):
+def test_sites_that_wait_stop_no_other_and_stay_in_a_paused_job(shop, serve, tmp_path):
     def after_the_others(handler):
         asked = all(site.paths for site in down)
         page("/stop" if asked else f"/?{len(up.paths)}")(handler)
@@ -188,9 +188,9 @@ def test_a_scrapy_that_lacks_a_name_we_use_sends_nothing(shop):
 
 
 def test_a_subclass_sets_the_policy_and_the_longest_delay(shop):
-    closed, slow = shop(reply(403)), shop(RULES + b"Crawl-delay: 9999")
+    closed, slow = shop(reply(403)), shop(RULES + b"Crawl-delay: 20")
     result = crawl([closed.url, slow.url], using("Strict"))
-    assert (pages(closed), pages(slow)) == ([], ALLOWED)
+    assert (pages(closed), pages(slow), result.robots["too_soon"]) == ([], ["/"], 3)
     assert "the site answered 403 for robots.txt" in result.log
 
 
@@ -226,11 +226,11 @@ def test_an_expired_copy_is_fetched_again(shop):
     assert (pages(site), site.paths.count("/robots.txt")) == (ALLOWED, 4)
 
 
-def test_a_dropped_request_for_robots_txt_bars_nothing_and_is_not_stored(shop, store):
+def test_a_dropped_request_for_robots_txt_opens_nothing_and_is_not_stored(shop, store):
     site = shop(RULES)
-    result = crawl(site.url, using("DropsRobotsTxt", 200), ROBOTRULES_STORE=store)
-    assert sorted(site.paths) == EVERYTHING
-    assert result.log.count("another middleware dropped the request") == 1
+    result = crawl(site.url, using("DropsRobotsTxt", 200) | NO_WAIT, ROBOTRULES_STORE=store)
+    assert (site.paths, result.robots["unreachable"]) == ([], 1)
+    assert "WARNING: " + site.url + "/robots.txt: another middleware dropped" in result.log
     assert records_in(store) == 0
 
 
@@ -248,7 +248,7 @@ def test_a_dropped_request_for_robots_txt_leaves_an_old_copy_in_force(shop, stor
 )
 def test_a_middleware_that_hides_an_outage_does_not_open_the_site(shop, middleware, answer):
     down, without_file = shop(answer), shop(reply(404))
-    result = crawl([down.url, without_file.url], using(middleware, 200) | NO_HOLD)
+    result = crawl([down.url, without_file.url], using(middleware, 200) | NO_WAIT)
     assert (pages(down), pages(without_file)) == ([], EVERYTHING)
     assert result.robots["unreachable"] == 1
 
@@ -359,7 +359,7 @@ def test_the_back_off_of_another_client_is_kept_and_told(shop, store):
         robots.outcome(site.url)
     result = crawl(site.url, ROBOTRULES_STORE=store, LOG_LEVEL="WARNING")
     assert site.paths == ["/robots.txt"]
-    assert "was unreachable, says the store" in result.log
+    assert "robots.txt is unreachable: / is blocked" in result.log
 
 
 def test_a_file_that_is_no_store_stops_the_crawl_and_is_left_alone(shop, tmp_path):

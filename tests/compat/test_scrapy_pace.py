@@ -196,7 +196,7 @@ def test_a_pool_that_slow_pages_fill_causes_no_burst(paced, serve):
 @pytest.mark.parametrize(
     ("answer", "seconds", "settings"),
     [
-        (reply(429), 2, ADDON),
+        (reply(429), 1, ADDON),
         (reply(503, Retry_After=1), 1, ADDON | OTHER_QUEUE),
         (reply(429, Retry_After=1), 1, using("DropsFailures", 990) | NO_ASYNCIO),
     ],
@@ -254,13 +254,13 @@ def test_four_workers_keep_one_pace_also_when_one_is_killed(paced, store, tmp_pa
     site.routes |= {"/robots.txt": together, "/fatal": fatal}
     connect_slowly(site)
     shares = [["/fatal"], MANY[:3], MANY[3:6], MANY[6:9]]
-    settings = ADDON | {"ROBOTRULES_STORE": store, "LOG_LEVEL": "ERROR"}
+    settings = using("ShortLease") | {"ROBOTRULES_STORE": store, "LOG_LEVEL": "ERROR"}
     workers = [
         start_crawl([site.url + path for path in share], settings, tmp_path) for share in shares
     ]
     assert [status_of(worker) == 0 for worker in workers] == [False, True, True, True]
     assert (pages(site), killed.is_set()) == ([*MANY[:9], "/fatal"], True)
-    assert min(site.gaps) >= 0.8 * DELAY
+    assert min(site.gaps) >= 0.95 * DELAY
 
 
 def test_scrapy_and_other_clients_share_their_pauses(serve, store):

@@ -1,29 +1,23 @@
-"""All that the middleware uses of Scrapy's engine beyond its manual, and ways to wait.
+"""The names of Scrapy's engine that its manual does not promise, and ways to wait.
 
-Scrapy has no documented way to wake its engine, or to act just before a request is sent. Each
-name used instead is listed here and checked when the spider opens, so that a release that lacks
-one stops the crawl, and does not rush a site.
+Scrapy has no documented way to wake its engine, or to act just before a request is sent. The
+names are checked when the spider opens: a release that lacks one must not rush a site.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from functools import partial
 from operator import attrgetter
-from typing import Any, Final, TypeVar
+from typing import Final, TypeVar
 
 import scrapy
-from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.http import Response
 from scrapy.utils.asyncio import call_later, is_asyncio_available
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import Deferred
 
 Result = TypeVar("Result")
-Download = Callable[[Request], Awaitable[Response]]
 
-_ENGINE_NAMES: Final = (
+ENGINE_NAMES: Final = (
     "_slot.closing",
     "_slot.nextcall.schedule",
     "downloader.active",
@@ -34,50 +28,24 @@ _ENGINE_NAMES: Final = (
 
 def require_names(part: object, *names: str) -> None:
     """Raise `RuntimeError` unless `part` of Scrapy has all of `names`."""
-    for name in names:
-        try:
-            attrgetter(name)(part)
-        except AttributeError:
-            raise RuntimeError(
-                f"robotrules cannot keep the pace in Scrapy {scrapy.__version__}, whose "
-                f"{type(part).__name__} has no {name}; upgrade robotrules, or use Scrapy 2.19"
-            ) from None
-
-
-def hook_into(
-    crawler: Crawler,
-    send: Callable[[Download, Request], Awaitable[Response]],
-    process_exception: Callable[..., Request | None],
-) -> None:
-    """Put `send` around each download, and show its errors to `process_exception` first."""
-    require_names(crawler.engine, *_ENGINE_NAMES)
-    downloader: Any = crawler.engine.downloader
-    handlers = downloader.handlers
-    handlers.download_request_async = partial(send, handlers.download_request_async)
-    downloader.middleware.methods["process_exception"].appendleft(process_exception)
-
-
-def is_downloading(crawler: Crawler, request: Request) -> bool:
-    """Tell whether a request is in the downloader or its middlewares."""
-    return request in crawler.engine.downloader.active
+    try:
+        attrgetter(*names)(part)
+    except AttributeError as error:
+        raise RuntimeError(
+            f"robotrules cannot keep the pace in Scrapy {scrapy.__version__} ({error}); "
+            "upgrade robotrules, or use Scrapy 2.19"
+        ) from None
 
 
 def is_closing(crawler: Crawler) -> bool:
-    return _run_of(crawler) is None
+    slot = getattr(crawler.engine, "_slot", None)
+    return slot is None or slot.closing is not None
 
 
 def wake(crawler: Crawler) -> None:
-    """Have the engine ask the scheduler now, and not at its next beat, up to 5 s away."""
-    run = _run_of(crawler)
-    if run is not None:
-        run.nextcall.schedule()
-
-
-def _run_of(crawler: Crawler) -> Any:
-    run = getattr(crawler.engine, "_slot", None)
-    if run is None or run.closing is not None:
-        return None
-    return run
+    """Have the engine ask the scheduler now. Left alone, it does so every 5 s."""
+    if slot := getattr(crawler.engine, "_slot", None):
+        slot.nextcall.schedule()
 
 
 async def sleep(seconds: float) -> None:

@@ -5,6 +5,7 @@ from typing import Self
 from scrapy import robotstxt
 from scrapy.crawler import Crawler
 
+from ..._matching import Matcher, agent_for
 from ..._ruleset import RuleSet, parse
 from ..._util import decode
 from .._urls import can_fetch
@@ -26,14 +27,16 @@ class RobotParser(robotstxt.RobotParser):
 
     def allowed(self, url: str | bytes, user_agent: str | bytes) -> bool:
         """Tell whether `user_agent` may fetch `url`."""
-        return can_fetch(self.rules.for_agent(as_text(user_agent)), as_text(url), from_root=True)
+        return can_fetch(bot_of(self.rules, user_agent), as_text(url), from_root=True)
 
     def crawl_delay(self, user_agent: str | bytes) -> float | None:
         """Return the seconds that `user_agent` is asked to leave between requests, or None."""
-        return self.rules.crawl_delay(as_text(user_agent))
+        return bot_of(self.rules, user_agent).crawl_delay
+
+
+def bot_of(rules: RuleSet, user_agent: str | bytes) -> Matcher:
+    return rules.for_agent(agent_for(as_text(user_agent), rules.dialect))
 
 
 def as_text(value: str | bytes) -> str:
-    if isinstance(value, bytes):
-        return decode(value)
-    return value
+    return decode(value) if isinstance(value, bytes) else value
