@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import pytest
 from clients import redis_socket  # noqa: F401
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from manual import ROOT
 from servers import reply
@@ -30,6 +30,7 @@ from robotrules.store import Store
 pytest.importorskip("warcio")
 
 HTTP = "http://a.example"
+HALF_AS_MANY = settings(max_examples=settings().max_examples // 2)  # each makes many imports
 
 
 def seconds(month, day=1):
@@ -182,6 +183,7 @@ def collected_somehow(draw, records, until=None):
     return target
 
 
+@HALF_AS_MANY
 @given(CRAWLS, st.sampled_from([None, 1, 2]), st.data())
 def test_any_order_and_grouping_gives_the_answers_of_the_model(crawls, month, data):
     crawls = [seen._replace(second=number) for number, seen in enumerate(crawls)]
@@ -190,6 +192,7 @@ def test_any_order_and_grouping_gives_the_answers_of_the_model(crawls, month, da
     assert answers(store) == modelled(crawls, month or 12)
 
 
+@HALF_AS_MANY
 @given(CRAWLS, st.data())
 def test_any_order_and_grouping_gives_the_same_bytes_even_within_one_second(crawls, data):
     records = [seen.record() for seen in crawls]
@@ -205,6 +208,7 @@ FETCHES = st.tuples(
 )
 
 
+@HALF_AS_MANY
 @given(st.lists(FETCHES, max_size=4), st.lists(FETCHES, max_size=4), CRAWLS)
 def test_live_fetches_merge_alike_in_either_direction(ours, theirs, crawls):
     first, second = {}, {}

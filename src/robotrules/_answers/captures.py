@@ -57,20 +57,20 @@ class Capture(Response):
     digest: str = ""
     """The key of its body, which is stored apart, unless that is empty."""
     target: str = ""
-    """Of a redirect: where it leads."""
+    """Where a redirect leads."""
     sets_cookie: bool = False
     refers_to: tuple[str, ...] = ()
-    """Of a revisit record: the keys of the names that it gives its original, surest first."""
+    """The keys by which a revisit record finds its original, the most exact first."""
 
 
 _BLANK: Final = Capture(fetched=0)
 
 
 def capture_of(response: Response) -> Capture:
-    """Return a response that is trimmed and classified as a capture."""
+    """Return the capture of a trimmed response."""
     digest = digest_of(response.body) if response.body else ""
     fields = fields_of(response)
-    fields["fetched"] = float(response.fetched)  # as it is when read back
+    fields["fetched"] = float(response.fetched)  # so that equal captures have equal bytes
     return Capture(**fields, body=response.body, digest=digest)
 
 
@@ -132,7 +132,7 @@ def entries_in(key: str, value: bytes, until: float) -> Iterator[tuple[str, byte
 
 def time_in(key: str, value: bytes) -> float:
     """Return when the newest capture in a stored value was made, or 0 if it has none."""
-    with suppress(ValueError):  # whoever needs a damaged value is told of it then
+    with suppress(ValueError):  # damage is reported when the value is used
         if key.startswith(KEY_PREFIX):
             return decode_record(value, key.removeprefix(KEY_PREFIX)).latest.fetched
         if key.startswith(URL_PREFIX):

@@ -61,7 +61,7 @@ class Memory:
         """Return what memory holds for a URL's origin, unless it has expired."""
         # Most URLs spell their origin as the cache does, and need no parsing.
         known = None
-        if isinstance(url, str):  # else origin_of says what to pass
+        if isinstance(url, str):  # for any other type, origin_of raises a clear error
             known = self._cache.get(cut_origin(url))
         known = known or self._cache.get(origin_of(url))
         if known is None:
@@ -114,7 +114,7 @@ class Memory:
 
 
 def is_current(record: OriginRecord, now: float) -> bool:
-    """Tell whether no fetch is due. A clock that is set back must not prolong an outage."""
+    """Tell whether no fetch is due. One is due after a failure if the clock was set back."""
     if record.failures and now < record.latest.fetched - _CLOCK_ERROR:
         return False
     return record.is_fresh(now)

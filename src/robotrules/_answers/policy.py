@@ -203,7 +203,7 @@ def updated_record(
     `start` is the first URL that was requested. Without it, a loop back to that is a failure.
     """
     if previous and stopped_early(policy, previous.latest):
-        previous = replace(previous, unclear_since=None)  # we would not have had those answers
+        previous = replace(previous, unclear_since=None)  # our 30 days have not begun
     response = trimmed(policy, response)
     return next_record(
         previous, classified(response, start, same_host=not policy.cross_host_redirects)

@@ -251,7 +251,7 @@ def _fingerprint(store: StoreLike, origin: str) -> str:
     try:
         record = read_record(store, origin)
     except ValueError:
-        return ""  # this import may mend it
+        return ""  # it is damaged, and this import may mend it
     if record is None:
         return ""
     copy = record.copy and (record.copy.fetched, zlib.crc32(record.copy.body))

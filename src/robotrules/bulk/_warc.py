@@ -50,7 +50,7 @@ _RECORD_LIMIT: Final = 3 * MAX_BYTES  # leaves room for headers, chunks and comp
 _LINE_LIMIT: Final = 65_536
 _COMPRESSION_OVERHEAD: Final = 64  # bytes that compression may add to a short text
 _PAGE: Final = b"<html>"  # stands in for every HTML page without directives
-_BINARY: Final = b"\0"  # and for every image or other binary body
+_BINARY: Final = b"\0"  # stands in for every image or other binary body
 _POLICY: Final = Policy()
 # A body with none of these lines tells no crawler anything.
 _TELLING: Final = frozenset(
@@ -189,7 +189,7 @@ def _split_response(block: bytes, fetched: float) -> tuple[Response, bytes]:
         end = _find_end_of_head(block, start)
         if int(status[1]) >= 200:
             if end is None and int(status[1]) < 400:
-                break  # the body or the Location may be lost
+                break  # the head is cut, so the body or the Location may be lost
             content = io.BytesIO(block[start:])
             head = StatusAndHeadersParser([], verify=False).parse(content)
             headers = _joined_headers(head.headers)
@@ -240,7 +240,7 @@ def _tells_crawlers_anything(body: bytes) -> bool:
 
 
 def _as_page(capture: Capture) -> Capture:
-    """Keep only what a redirect that is imported later needs to know of an ordinary page."""
+    """Shrink an ordinary page. A redirect that leads to it needs only its kind of body."""
     if not capture.error:
         return replace(capture, headers={}, body=b"", cut=False, digest="")
     body = _PAGE if is_html(capture.body) else _BINARY
@@ -250,7 +250,7 @@ def _as_page(capture: Capture) -> Capture:
 def _revisit(head: Response, fields: dict[str, str]) -> Capture:
     digest = fields.get("warc-payload-digest", "").upper()
     if head.status is None and digest == _usual_digest(b""):
-        digest = ""  # an empty file, or as well a redirect or an error
+        digest = ""  # an empty payload may be a file, a redirect or an error
     url = _http_url(fields.get("warc-refers-to-target-uri", ""))
     time = _time_of(fields.get("warc-refers-to-date", ""))
     names = _names(fields.get("warc-refers-to", ""), url, time, {digest})

@@ -1,4 +1,3 @@
-"""Stored pickles of a `Decision` and of a `Filter` name this module."""
+"""A pickled `Decision` of release 0.2.0 or 0.3.0 may name this module."""
 
 from .._answers import FetchDecision as FetchDecision
-from .._answers import Policy as Policy
