@@ -2,43 +2,22 @@
 
 # ruff: noqa: F401, F811 (a fixture is imported)
 
-import subprocess
-import sys
 import time
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import pytest
 from clients import redis_socket
-from servers import in_order, reply, until
+from servers import Held, reply, until
 
 from robotrules.fetch import Robots
-from robotrules.store import open_store
 
-pytest.importorskip("httpx")
+httpx = pytest.importorskip("httpx")
+
+from fleet import fleet  # noqa: E402
 
 DELAY = 0.08
+LEAST_GAP = 0.95 * DELAY
 PACED = b"User-agent: *\nCrawl-delay: %g" % DELAY
-WORKER = """
-import asyncio, sys, httpx
-from robotrules.fetch import AsyncRobots, Robots
-
-async def with_tasks(urls):
-    robots = AsyncRobots("MyBot", store=store)
-    async with httpx.AsyncClient(event_hooks=robots.hooks, timeout=60, verify=False) as client:
-        await asyncio.gather(*map(client.get, urls))
-
-def one_by_one(urls):
-    robots = Robots("MyBot", store=store)
-    with httpx.Client(event_hooks=robots.hooks, timeout=60, verify=False) as client:
-        for url in urls:
-            client.get(url)
-
-_, store, kind = sys.argv
-print("ready", flush=True)
-for line in sys.stdin:
-    asyncio.run(with_tasks(line.split())) if kind == "async" else one_by_one(line.split())
-    print("done", flush=True)
-"""
 
 
 @pytest.fixture(params=["SQLite", "Redis"])
@@ -48,48 +27,47 @@ def store(request, tmp_path):
     return str(tmp_path / "robots.db")
 
 
-@pytest.fixture
-def workers(store):
-    with ExitStack() as stack:
-        workers = []
-        for kind in ("async", "blocking", "async", "blocking"):
-            command = [sys.executable, "-c", WORKER, store, kind]
-            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-            workers.append(stack.enter_context(subprocess.Popen(command, text=True, **pipes)))
-            stack.callback(workers[-1].kill)
-        assert [worker.stdout.readline() for worker in workers] == ["ready\n"] * 4
+@pytest.fixture(scope="module")
+def workers():
+    with fleet(["async", "blocking"] * 2) as workers:
         yield workers
 
 
-def start(workers, urls):
-    for worker in workers:
-        print(*urls, file=worker.stdin, flush=True)
+def test_three_processes_keep_the_pace_when_a_fourth_dies_with_the_lease(workers, store, serve):
+    lease, others = 0.4, workers[:3]
+    site = serve({"/robots.txt": PACED, "/victim": (held := Held(b""))})
+    with fleet(["async"], lease) as [victim]:
+        started = time.time()
+        victim.start(store, site.url + "/victim", 1)
+        assert held.asked.wait(30)
+        for worker in others:
+            worker.start(store, site.url + "/a", 2)
+        victim.kill()
+    assert [worker.finish() for worker in others] == [0] * 3
+    held.release.set()
+    assert len(site.gaps) == 6 and min(site.gaps) >= LEAST_GAP
+    assert started + lease <= site.arrivals[1] < started + 25
 
 
-def finish(workers):
-    assert [worker.stdout.readline() for worker in workers] == ["done\n"] * len(workers)
-
-
-def test_four_processes_keep_one_pace_through_a_429_and_a_death(workers, store, serve):
-    victim, *others = workers
+def test_processes_that_keep_giving_up_get_the_pages_that_fit(workers, store, serve):
+    """A busy machine is slower at times, so this waits for a stretch at 0.8 of the full rate."""
     site = serve({"/robots.txt": PACED})
-    start([victim], [site.url + "/victim"] * 500)  # 40 s of turns
-    start(others, [site.url + "/a"] * 4)
-    until(lambda: "/victim" in site.paths and "/a" in site.paths)
-    victim.kill()
-    victim.wait()
-    with Robots("MyBot", store=store) as robots:
-        assert robots.reserve(site.url) < 10  # however slow the machine, nobody awaits the 500
-    finish(others)
-    assert site.paths.count("/a") == 12
-    assert min(site.gaps) >= 0.8 * DELAY
+    for worker in workers:
+        worker.start(store, site.url + "/a", 1000, timeout=2 * DELAY)
+    try:
+        until(lambda: len(site.gaps) >= 12 and sum(site.gaps[-5:]) <= 5 * DELAY / 0.8)
+    finally:
+        site.routes["/a"] = reply(410)
+        given_up = [worker.finish() for worker in workers]
+    assert sum(given_up) >= 4 and min(site.gaps) >= LEAST_GAP
 
-    site = serve({"/first": reply(429, Retry_After=1)})
-    start(others[:1], [site.url + "/first"])
-    finish(others[:1])
-    start(others, [site.url + "/a"])
-    finish(others)
-    assert len(site.gaps) == 3 and site.gaps[0] >= 0.8
+
+def test_a_refusal_to_one_process_pauses_the_others(workers, store, serve):
+    site = serve({"/a": reply(429, Retry_After=1.1)})  # longer than the first back-off
+    for worker, path in zip(workers, ["/a", "/b"], strict=False):
+        worker.start(store, site.url + path, 1)
+        worker.finish()
+    assert site.gaps[0] >= 1.1
 
 
 def test_turns_and_pauses_outlast_a_restart(store, serve):
@@ -110,13 +88,12 @@ def test_another_mapping_shares_files_but_no_pace(serve):
 
 
 def test_redis_is_written_to_only_for_a_delay_and_all_of_it_expires(redis_socket, serve):
-    import httpx
     import redis
 
     free, paced = serve({}), serve({"/robots.txt": PACED})
     robots = Robots("MyBot", store=f"unix://{redis_socket}")
     server = redis.Redis(unix_socket_path=redis_socket)
-    with robots, closing(server), httpx.Client(event_hooks=robots.hooks) as client:
+    with robots, closing(server), robots.guard(httpx.Client()) as client:
         robots.can_fetch(free.url)
         writes = server.info()["rdb_changes_since_last_save"]
         client.get(free.url)

@@ -180,6 +180,8 @@ class Queues:
     def _require(self, url: str, wait: Wait, patience: float, ahead: int = 0) -> None:
         if wait.is_past_max_delay:
             raise TooSoon(url, wait.seconds, "max_delay")
+        if ahead and wait.gap:  # of those ahead, the ones that are past it too are leaving
+            ahead = min(ahead, max(0, math.floor((patience - wait.seconds) / wait.gap) + 1))
         seconds = wait.seconds + ahead * wait.gap
         if seconds > round(patience, 3):
             raise TooSoon(url, seconds)

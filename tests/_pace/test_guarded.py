@@ -5,7 +5,6 @@
 import asyncio
 import socket
 import time
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import cycle
 
@@ -14,19 +13,27 @@ from clients import guarded, guarded_httpx, make_guarded, own_crawler
 from servers import Held, in_order, kept_alive, moved, reply, until
 
 from robotrules.fetch import AsyncRobots, Robots, TooSoon
+from robotrules.store import Store
 
 httpx = pytest.importorskip("httpx")
 
 DELAY = 0.04
-LEAST_GAP = 0.8 * DELAY
+LEAST_GAP = 0.95 * DELAY
 RULES = b"User-agent: *\nDisallow: /private\n"
 PACED = RULES + b"Crawl-delay: %g" % DELAY
 ALL_POOLED = ["httpx", "httpx async", "httpx2", "httpx2 async", "aiohttp async"]
 
 
-def fill_pool(bot, busy, size):
+def fill_pool(bot, busy, size, is_answered=False):
     """Keep all connections of a pool in use, and return what frees them."""
-    held = busy.routes["/slow"] = Held(b"")
+
+    def slow_body(handler):
+        reply(200, Content_Length=1)(handler)
+        held.release.wait(30)
+        handler.wfile.write(b".")
+
+    held = Held(b"")
+    busy.routes["/slow"] = slow_body if is_answered else held
     for _ in range(size):
         bot.get(busy.url + "/slow")
     until(lambda: busy.paths.count("/slow") == size)
@@ -35,14 +42,14 @@ def fill_pool(bot, busy, size):
 
 def test_each_redirect_takes_a_turn(guarded, serve):
     site = serve({"/robots.txt": PACED, "/a": kept_alive(moved("/b")), "/b": moved("/c")})
-    assert guarded(guard_only=True).get_all([site.url + "/a"] * 2) == [404] * 2
+    assert guarded().get_all([site.url + "/a"] * 2) == [404] * 2
     assert len(site.gaps) == 5 and min(site.gaps) >= LEAST_GAP
 
 
 def test_the_pace_holds_after_a_full_pool(guarded, serve):
-    site, bot = serve({"/robots.txt": PACED}), guarded(pool=3, guard_only=True)
+    site, bot = serve({"/robots.txt": PACED}), guarded(pool=3)
     # requests has a pool for each host.
-    free = fill_pool(bot, site if bot.kind == "requests" else serve({}), 3)
+    free = fill_pool(bot, site if bot.kind == "requests" else serve({}), 3, is_answered=True)
     requests = [bot.get(site.url + "/a") for _ in range(4)]
     time.sleep(4 * DELAY)
     assert "/a" not in site.paths
@@ -51,13 +58,24 @@ def test_the_pace_holds_after_a_full_pool(guarded, serve):
     assert min(site.gaps) >= LEAST_GAP
 
 
-def test_the_pace_holds_when_the_wait_for_the_request_before_runs_out(guarded, serve, monkeypatch):
-    monkeypatch.setattr("robotrules._pace.visits._LONGEST_TRANSIT", 0)
+def test_the_pace_holds_if_a_request_stays_in_the_pool_past_its_lease(guarded, serve, monkeypatch):
+    monkeypatch.setattr("robotrules._pace.rules._LEASE_SECONDS", DELAY / 4)
     test_the_pace_holds_after_a_full_pool(guarded, serve)
 
 
-@pytest.mark.parametrize("longest_transit", [5, 0])
-def test_the_pace_holds_with_slow_connects(guarded, serve, monkeypatch, longest_transit):
+def test_the_gap_counts_from_the_head_of_the_answer(guarded, serve):
+    def slow_head(handler):
+        time.sleep(DELAY)
+        reply(200, Content_Length=1)(handler)
+        until(lambda: len(site.arrivals) == 2)  # no body ends before the next request has come
+        handler.wfile.write(b".")
+
+    site = serve({"/robots.txt": PACED, "/a": slow_head})
+    assert guarded().get_all([site.url + "/a"] * 2) == [200] * 2
+    assert site.gaps[0] >= DELAY + LEAST_GAP
+
+
+def test_the_pace_holds_with_slow_connects(guarded, serve, monkeypatch):
     lags = cycle([1.9 * DELAY, DELAY, 0, 0])
     connect, sock_connect = socket.socket.connect, asyncio.SelectorEventLoop.sock_connect
 
@@ -70,53 +88,23 @@ def test_the_pace_holds_with_slow_connects(guarded, serve, monkeypatch, longest_
         await asyncio.sleep(next(lags))
         return await sock_connect(*call)
 
-    site, bot = serve({"/robots.txt": PACED}), guarded(guard_only=True)
+    site, bot = serve({"/robots.txt": PACED}), guarded()
     assert bot.call(bot.robots.can_fetch, site.url)
-    monkeypatch.setattr("robotrules._pace.visits._LONGEST_TRANSIT", longest_transit)
     monkeypatch.setattr(socket.socket, "connect", slow_connect)
     monkeypatch.setattr(asyncio.SelectorEventLoop, "sock_connect", slow_sock_connect)
     assert bot.get_all([site.url + "/a"] * 4) == [404] * 4
     assert min(site.gaps) >= LEAST_GAP
 
 
-@pytest.mark.parametrize("asks_by", ["Crawl-delay", "429"])
-def test_the_retries_of_an_httpx_transport_take_turns(guarded_httpx, serve, asks_by):
-    library = guarded_httpx().library
-
-    class Retrying(library.HTTPTransport):
-        def handle_request(self, request):
-            for _ in range(2):
-                super().handle_request(request).close()
-            return super().handle_request(request)
-
-    class AsyncRetrying(library.AsyncHTTPTransport):
-        async def handle_async_request(self, request):
-            for _ in range(2):
-                await (await super().handle_async_request(request)).aclose()
-            return await super().handle_async_request(request)
-
-    transport = (AsyncRetrying if guarded_httpx().is_async else Retrying)(verify=False)
-    if asks_by == "429":
-        site = serve({"/a": in_order(reply(429, Retry_After=9), reply(429), reply(404))})
-        bot, count = guarded_httpx(max_delay=DELAY, session={"transport": transport}), 1
-    else:
-        site = serve({"/robots.txt": PACED})
-        bot, count = guarded_httpx(guard_only=True, session={"transport": transport}), 2
-    assert bot.get_all([site.url + "/a"] * count) == [404] * count
-    assert len(site.arrivals) == 3 * count and min(site.gaps) >= LEAST_GAP
-
-
-@pytest.mark.parametrize("guard_only", [False, True])
-def test_hooks_back_off_even_if_an_earlier_hook_raises(make_guarded, serve, guard_only):
+def test_a_429_counts_even_if_a_hook_raises_for_it(make_guarded, serve):
     site = serve({"/": reply(429, Retry_After=9)})
-    bot = make_guarded("httpx", guard_only=guard_only, clock=lambda: 0)
+    bot = make_guarded("httpx", clock=lambda: 0)
     bot.client.event_hooks["response"].insert(0, httpx.Response.raise_for_status)
     assert type(bot.get(site.url).exception()) is httpx.HTTPStatusError
-    assert bot.robots.reserve(site.url) == (0 if guard_only else 9)
+    assert bot.robots.reserve(site.url) == 9
 
 
-def test_a_request_cancelled_in_a_full_pool_holds_up_no_other(make_guarded, serve, monkeypatch):
-    monkeypatch.setattr("robotrules._pace.visits._LONGEST_TRANSIT", 600)
+def test_a_request_cancelled_in_a_full_pool_holds_up_no_other(make_guarded, serve):
     site, bot = serve({"/robots.txt": PACED}), make_guarded("httpx async", pool=1)
     bot.call(bot.robots.can_fetch, site.url)
     free = fill_pool(bot, serve({}), 1)
@@ -124,7 +112,7 @@ def test_a_request_cancelled_in_a_full_pool_holds_up_no_other(make_guarded, serv
     time.sleep(DELAY)
     first.cancel()
     free()
-    assert second.result(30) == 404
+    assert second.result(20) == 404
 
 
 @pytest.mark.parametrize("kind", ALL_POOLED)
@@ -136,7 +124,7 @@ def test_a_paced_site_holds_no_connection_that_another_needs(make_guarded, serve
     is_asleep = False
     paced, other = serve({"/robots.txt": PACED}), serve({})
     stand_in = partial(asyncio.to_thread, sleep) if kind.endswith("async") else sleep
-    bot = make_guarded(kind, pool=2, guard_only=True, sleep=stand_in)
+    bot = make_guarded(kind, pool=2, sleep=stand_in)
     for site in (paced, other):
         bot.call(bot.robots.can_fetch, site.url)
     free = fill_pool(bot, serve({}), 2)
@@ -151,60 +139,77 @@ def test_a_paced_site_holds_no_connection_that_another_needs(make_guarded, serve
 
 
 @pytest.mark.parametrize("kind", ["httpx async", "aiohttp async"])
-def test_a_site_that_pauses_a_burst_leaves_connections_for_others(make_guarded, serve, kind):
+def test_a_pause_stops_all_but_the_100_requests_that_the_client_has(make_guarded, serve, kind):
     def busy(handler):
         held.release.wait(30)
         reply(429, Retry_After=200)(handler)
 
     held, bot = Held(b""), make_guarded(kind, pool=15)
     site = serve({"/": busy})
-    requests = [bot.get(site.url) for _ in range(60)]
+    requests = [bot.get(site.url) for _ in range(120)]
     until(lambda: site.paths.count("/") == 15)
     held.release.set()
-    until(lambda: sum(request.done() for request in requests) == 15)
-    assert bot.get(serve({}).url).result(20) == 404
-    assert sum(request.cancel() for request in requests) == 45 and len(site.arrivals) == 15
+    until(lambda: sum(request.done() for request in requests) >= len(site.arrivals) >= 100)
+    assert bot.get(serve({}).url).result(20) == 404  # the others hold no connection
+    assert sum(request.cancel() for request in requests) == 20 and len(site.arrivals) == 100
 
 
-def test_a_request_that_fails_holds_up_no_other(guarded, serve, monkeypatch):
-    monkeypatch.setattr("robotrules._pace.visits._LONGEST_TRANSIT", 600)
-    site, bot = serve({"/robots.txt": PACED}), guarded(guard_only=True)
+def test_max_wait_bounds_the_wait_for_requests_under_way(guarded, serve, monkeypatch):
+    monkeypatch.setattr("robotrules._pace.queues._MOST_UNDER_WAY", 2)
+    bot = guarded(max_wait=2 * DELAY)
+    for rules, size, seconds in (RULES, 2, 0), (PACED, 1, DELAY):
+        site = serve({"/robots.txt": rules})
+        free = fill_pool(bot, site, size)
+        errors = bot.get_all([site.url + "/a"] * 2)
+        free()
+        assert [type(error) for error in errors] == [TooSoon] * 2 and "/a" not in site.paths
+        assert min(error.seconds for error in errors) == pytest.approx(seconds)
+
+
+def test_a_request_that_fails_holds_up_no_other(guarded, serve):
+    site, bot = serve({"/robots.txt": PACED}), guarded(max_wait=20)
     assert bot.call(bot.robots.can_fetch, site.url)
     site.__exit__()
-    assert all(isinstance(error, Exception) for error in bot.get_all([site.url + "/a"] * 3))
+    errors = bot.get_all([site.url + "/a"] * 3)
+    assert all("Connect" in type(error).__name__ for error in errors)
 
 
-def test_a_transport_that_reports_nothing_is_not_waited_for(guarded_httpx, serve, monkeypatch):
-    monkeypatch.setattr("robotrules._pace.visits._LONGEST_TRANSIT", 600)
+def test_a_transport_that_reports_nothing_is_not_waited_for(guarded_httpx):
     library = guarded_httpx().library
     transport = library.MockTransport(lambda request: library.Response(200, content=PACED))
-    bot = guarded_httpx(shared=True, guard_only=True, session={"transport": transport})
+    bot = guarded_httpx(max_wait=20, session={"transport": transport})
     assert bot.get_all(["http://site.invalid/a"] * 3) == [200] * 3
 
 
-def test_a_429_pauses_its_origin_and_the_caller_still_gets_it(guarded, serve):
-    site, other = serve({"/a": in_order(reply(429), reply())}), serve({})
-    bot = guarded(max_delay=2 * DELAY)
-    assert [bot.get(url + "/a").result() for url in (site.url, site.url)] == [429, 200]
-    assert site.gaps[0] >= 2 * LEAST_GAP
-    bot = guarded(max_wait=0)
-    site.routes["/a"] = reply(503, Retry_After=100)
-    assert bot.get_all([site.url + "/a"]) == [503]
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_refusal_slows_its_site_and_the_caller_still_gets_it(guarded, serve, monkeypatch, status):
+    monkeypatch.setattr("robotrules._pace.rules._FIRST_BACK_OFF", DELAY)
+    site, bot = serve({"/a": reply(status)}), guarded()
+    assert bot.get(site.url + "/a").result(30) == status
+    assert bot.get_all([site.url + "/b"] * 2) == [404] * 2
+    assert site.gaps[0] >= LEAST_GAP and site.gaps[1] >= 0.9 * LEAST_GAP
+
+
+@pytest.mark.parametrize(
+    ("rules", "answer", "options", "seconds", "limit"),
+    [
+        (b"Crawl-delay: 3600", reply(), {}, 3600, "max_delay"),
+        (b"", reply(429, Retry_After=3600), {}, 3600, "max_delay"),
+        (b"", reply(503, Retry_After=120.5), {"max_wait": 120}, 120.5, "max_wait"),
+        (b"", reply(429, Retry_After=5, retry_after=3600), {}, 3600, "max_delay"),
+    ],
+    ids=["Crawl-delay", "Retry-After", "a fraction", "two headers"],
+)
+def test_a_long_wait_is_refused_and_not_cut(guarded, serve, rules, answer, options, seconds, limit):
+    def no_sleep(seconds):
+        raise InterruptedError(seconds)
+
+    site, other = serve({"/robots.txt": RULES + rules, "/a": answer}), serve({})
+    bot = guarded(clock=lambda: 0, sleep=no_sleep, **options)
+    bot.get(site.url + "/a").result(30)
     error, status = bot.get_all([site.url + "/b", other.url])
-    assert (type(error), error.url, status) == (TooSoon, site.url + "/b", 404)
-    assert 50 < error.seconds <= 100 and "/b" not in site.paths
-
-
-def test_a_pause_stops_the_requests_that_await_a_connection(guarded, serve):
-    site, bot = serve({}), guarded(pool=1)
-    free = fill_pool(bot, site, 1)
-    requests = [bot.get(site.url + "/a") for _ in range(2)]
-    time.sleep(DELAY)
-    paused = time.time()
-    bot.call(bot.robots.pause, site.url, 2 * DELAY)
-    free()
-    assert [request.result(30) for request in requests] == [404] * 2
-    assert site.arrivals[1] - paused >= 2 * LEAST_GAP
+    assert (type(error), status) == (TooSoon, 404) and "/b" not in site.paths
+    assert (error.url, error.seconds) == (site.url + "/b", seconds) and limit in str(error)
 
 
 def test_late_429s_to_requests_already_sent_count_once(guarded, serve):
@@ -213,22 +218,66 @@ def test_late_429s_to_requests_already_sent_count_once(guarded, serve):
         reply(429)(handler)
 
     now, held = [0], Held(b"")
-    site, bot = serve({"/late": late, "/a": reply(429)}), guarded(clock=lambda: now[0])
+    site, bot = serve({"/late": late, "/a": reply(429)}), guarded(clock=lambda: now[0], max_wait=0)
     request = bot.get(site.url + "/late")
     until(lambda: "/late" in site.paths)
-    bot.get(site.url + "/a").result()
-    now[0] = 2  # the pause is over
+    bot.get(site.url + "/a").result(30)
     held.release.set()
-    assert (request.result(30), bot.call(bot.robots.reserve, site.url)) == (429, 0)
-    bot.get(site.url + "/a").result()
-    assert bot.call(bot.robots.reserve, site.url) == 4
-    now[0] += 4
-    assert [bot.get(site.url + path).result() for path in ("/good", "/a")] == [404, 429]
-    assert bot.call(bot.robots.reserve, site.url) == 2
+    assert request.result(30) == 429
+    for path, gap in ("/a", 1), ("/good", 2), ("/a", 1.8), ("/a", 3.6):
+        assert bot.get(site.url + path).exception(30).seconds == gap
+        now[0] += gap
+        bot.get(site.url + path).result(30)
+
+
+class CountingStore(Store):
+    steps = 0
+
+    def _transact(self, key, step):
+        self.steps += 1
+        return super()._transact(key, step)
+
+
+@pytest.mark.parametrize(("rules", "steps"), [(PACED, 2), (RULES, 1)], ids=["a gap", "no gap"])
+def test_the_steps_that_a_request_takes_in_a_store(guarded, serve, tmp_path, rules, steps):
+    def slow(handler):
+        time.sleep(1.5 * DELAY)  # those that wait do not ask again meanwhile
+        reply()(handler)
+
+    site = serve({"/robots.txt": rules, "/a": slow})
+    with CountingStore(tmp_path / "turns.db") as store:
+        assert guarded(store=store).get_all([site.url + "/a"] * 3) == [200] * 3
+        assert store.steps == 3 * steps
+
+
+def test_a_task_that_is_cancelled_again_and_again_leaves_no_lease(make_guarded, serve, tmp_path):
+    """anyio cancels like that, and so do the servers that are built on it."""
+
+    class SlowStore(Store):
+        def _transact(self, key, step):
+            held.asked.set()
+            held.release.wait(30)
+            return super()._transact(key, step)
+
+    async def give_up():
+        task = asyncio.create_task(bot.client.get(site.url))
+        await asyncio.to_thread(held.asked.wait, 30)
+        for _ in range(5):
+            task.cancel()
+            await asyncio.sleep(0)
+        held.release.set()
+        await asyncio.wait([task])
+        await asyncio.sleep(DELAY)
+
+    site, held = serve({"/robots.txt": PACED}), Held(b"")
+    with SlowStore(tmp_path / "turns.db") as store:
+        bot = make_guarded("httpx async", store=store, max_wait=5)
+        bot.call(give_up)
+        assert bot.get(site.url).result(30) == 404 and len(site.arrivals) == 1
 
 
 def test_a_429_for_robots_txt_pauses_no_page(guarded, serve):
-    site, bot = serve({"/robots.txt": reply(429)}), guarded(shared=True)
+    site, bot = serve({"/robots.txt": reply(429)}), guarded()
     assert bot.call(bot.robots.reserve, site.url) == 0
 
 
@@ -309,7 +358,7 @@ def test_a_rate_is_that_of_the_booked_time_of_day(own_crawler, serve):
         (b"", {}, 0),
         (b"", {"min_delay": 2}, 2),
         (b"Crawl-delay: 5", {"min_delay": 2}, 5),
-        (b"Crawl-delay: 5", {"min_delay": 4, "max_delay": 3}, 4),
+        (b"Crawl-delay: 3.5", {"min_delay": 4, "max_delay": 3}, 4),
     ],
 )
 def test_reserve_books_turns_without_sleeping(own_crawler, serve, lines, options, gap):
