@@ -2,7 +2,6 @@
 
 # ruff: noqa: F401, F811 (the fixtures are imported)
 
-import asyncio
 import io
 import time
 
@@ -97,8 +96,8 @@ def test_urllib3_retries_in_turn_with_a_pool_of_one_and_sends_the_file_again(
         (failure if len(bodies) <= 3 else kept_alive(reply()))(handler)
 
     bodies, bot = [], make_guarded("requests")
-    retry = pytest.importorskip("urllib3").Retry(3, status_forcelist=[500, 503])
-    adapter = bot.library.adapters.HTTPAdapter(pool_maxsize=1, pool_block=True, max_retries=retry)
+    retries = pytest.importorskip("urllib3").Retry(3, status_forcelist=[500, 503])
+    adapter = bot.library.adapters.HTTPAdapter(pool_maxsize=1, pool_block=True, max_retries=retries)
     bot.client.mount("http://", adapter)
     site = serve({"/robots.txt": PACED, "/a": take_body})
     requests = [bot.get(site.url + "/a", data=io.BytesIO(b"a file"), timeout=9) for _ in range(2)]
@@ -113,12 +112,22 @@ def test_urllib3_does_not_sit_out_a_pause_past_max_delay(make_guarded, serve):
     assert type(error) is TooSoon and error.seconds > 3500 and len(site.arrivals) == 1
 
 
-def test_aiohttp_and_a_middleware_retry_in_turn_with_a_pool_of_one(make_guarded, serve):
-    async def retry(request, send):
-        while (response := await send(request)).status == 500:
-            response.release()
-        return response
+async def retry(request, send):
+    """A middleware for aiohttp."""
+    while (response := await send(request)).status == 500:
+        response.release()
+    return response
 
+
+def test_aiohttp_retries_a_sitemap_in_turn(make_guarded, serve):
+    sitemap = in_order(kept_alive(reply(500)), cut, reply(200, b"<urlset></urlset>"))
+    site = serve({"/robots.txt": PACED, "/sitemap.xml": sitemap})
+    bot = make_guarded("aiohttp async", session={"middlewares": [retry]})
+    assert bot.call(bot.robots.sitemap_urls, site.url) == []
+    assert len(site.arrivals) == 3 and min(site.gaps) >= LEAST_GAP
+
+
+def test_aiohttp_and_a_middleware_retry_in_turn_with_a_pool_of_one(make_guarded, serve):
     # aiohttp itself retries when a connection that it has kept is cut.
     answers = in_order(kept_alive(reply(500)), cut, kept_alive(reply(500)), reply())
     site = serve({"/robots.txt": PACED, "/a": answers})
