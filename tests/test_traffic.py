@@ -6,6 +6,7 @@ import tracemalloc
 from datetime import UTC, date, datetime, timedelta, timezone
 
 import pytest
+from servers import reply
 
 from robotrules import Dialect, Rule, parse
 from robotrules.audit import CRAWLERS
@@ -256,9 +257,6 @@ def test_a_run_that_judged_nothing_is_an_error(lines, since, cause):
 
 
 def test_the_outcome_of_a_fetch_stands_for_the_file(serve):
-    pytest.importorskip("httpx")
-    from servers import reply
-
     with Robots("MyBot") as robots:
         up, refused, down = (
             robots.outcome(serve({"/robots.txt": route}).url)

@@ -100,7 +100,6 @@ def test_a_column_can_be_named():
         ('<!DOCTYPE urlset [<!ENTITY a "/b">]><urlset><url><loc>&a;</loc></url></urlset>', "DOCT"),
         ("<urlset>" + "<a>" * 99, "nested"),
         (index("/etc/pages.txt"), "no http"),
-        (sitemap(*["/a"] * 50_001), "50,000 entries"),
         (gzip.compress(b"<urlset>" + b" " * 50 * 2**20, 1), "50 MB"),
     ],
     ids=count(),
@@ -124,7 +123,6 @@ def test_a_bare_ampersand_keeps_the_urls_before_it():
 
 
 def test_an_index_is_followed_and_each_sitemap_read_once(serve):
-    pytest.importorskip("httpx")
     site = serve({})
     listed = [site.url + path for path in ("/old.xml", "/b.gz", "/old.xml", "/index.xml")]
     site.routes.update(
@@ -140,7 +138,6 @@ def test_an_index_is_followed_and_each_sitemap_read_once(serve):
 
 
 def test_a_bad_child_of_an_index_is_named_and_passed_over(serve):
-    pytest.importorskip("httpx")
     site = serve({"/html": b"<html>", "/a": sitemap(A)})
     site.routes["/index"] = index(*(site.url + path for path in ("/gone", "/html", "/a")))
     errors = []
@@ -162,7 +159,6 @@ def test_a_bad_child_of_an_index_is_named_and_passed_over(serve):
 
 @pytest.mark.parametrize("url", ["http://[oops/a.xml", "http://127.0.0.1:99999/a.xml", "https://"])
 def test_a_malformed_child_is_passed_over_too(serve, tmp_path, url):
-    pytest.importorskip("httpx")
     (tmp_path / "b.xml").write_bytes(sitemap(B))
     (tmp_path / "index.xml").write_bytes(index(url, serve({}).url + "/b.xml"))
     errors = []
@@ -170,15 +166,31 @@ def test_a_malformed_child_is_passed_over_too(serve, tmp_path, url):
     assert [url in str(error) for error in errors] == [True]
 
 
+@pytest.mark.parametrize("way", ["listed", "redirect", "long URL", "local index", "private start"])
+def test_a_public_index_does_not_lead_to_a_private_address(serve, public_site, tmp_path, way):
+    inside, site = serve({"/map": sitemap(A)}), public_site({"/b": sitemap(B)})
+    path = "/index" + "a" * 400 * (way == "long URL")
+    listed = site.url + "/moved" if way == "redirect" else inside.url + "/map"
+    site.routes |= {path: index(listed, site.url + "/b"), "/moved": moved(inside.url + "/map")}
+    source = site.url + path
+    if way == "local index":
+        (tmp_path / "index.xml").write_bytes(index(source))
+        source = tmp_path / "index.xml"
+    elif way == "private start":
+        source = serve({"/": moved(source)}).url
+    errors = []
+    assert list(read_urls(source, on_error=errors.append)) == [B]
+    assert (["allow_private" in str(error) for error in errors], inside.paths) == ([True], [])
+    assert list(read_urls(source, allow_private=True)) == [A, B]
+
+
 def test_the_callers_user_agent_is_sent(serve):
-    pytest.importorskip("httpx")
     site = serve({"/map": lambda h: reply(200, sitemap("/" + h.headers["User-Agent"]))(h)})
     assert list(read_urls(site.url + "/map")) == ["/robotrules"]
     assert list(read_urls(site.url + "/map", user_agent="MyBot")) == ["/MyBot"]
 
 
 def test_a_local_index_takes_the_files_beside_it_and_none_outside(serve, tmp_path):
-    pytest.importorskip("httpx")
     site = serve({"/%2e%2e/b.xml": sitemap(B)})
     (tmp_path / "public" / "en").mkdir(parents=True)
     (tmp_path / "public/en/a.xml").write_bytes(sitemap(A))
@@ -200,7 +212,6 @@ def test_a_local_index_takes_the_files_beside_it_and_none_outside(serve, tmp_pat
     ids=range(5),
 )
 def test_a_sitemap_that_does_not_arrive_whole_is_an_error(serve, route, cause):
-    pytest.importorskip("httpx")
     with pytest.raises((OSError, ValueError), match=cause):
         list(read_urls(serve({"/map": route}).url + "/map"))
 

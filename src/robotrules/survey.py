@@ -9,8 +9,8 @@ from typing import Final
 from ._analysis import CRAWLERS, diagnose, select_all
 from ._answers import Outcome, Policy
 from ._model import Dialect, Reason
+from ._sites import Sites, StoredFiles, file_outcome, open_sites
 from .audit import Access, CrawlerAccess, Signal, TooComplexError, audit, signals
-from .bulk import Sites, StoredFiles, file_outcome, open_sites
 
 __all__ = ["SiteAudit", "Survey", "survey"]
 

@@ -5,7 +5,6 @@ import io
 import json
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -48,7 +47,6 @@ def content(name, urls):
     return TEXTS[name].format(*urls).encode()
 
 
-@pytest.mark.skipif(not find_spec("httpx"), reason="needs httpx")
 @pytest.mark.parametrize("name", NAMES)
 def test_every_command_reads_every_format(run, serve, name):
     site = serve({"/robots.txt": BODY.encode()})
@@ -72,7 +70,9 @@ def test_every_command_reads_every_format(run, serve, name):
         argv = ["diff", "empty.txt", "r.txt", "--urls", source, "--format", "json"]
         changes = json.loads(output(*argv, expected=1))
         assert (changes["urls"], [each["url"] for each in changes["url_changes"]]) == (2, [no])
-        output("collect", store, "--urls", source, "--agent", "MyBot", expected=0)
+        output(
+            "collect", store, "--urls", source, "--agent", "MyBot", "--allow-private", expected=0
+        )
         argv = ["filter", "MyBot", "--robots", store, "--input", source, "--rejected", "r.csv.gz"]
         if column := COLUMNS.get(name.partition(".")[0]):
             argv += ["--column", column]
@@ -82,7 +82,6 @@ def test_every_command_reads_every_format(run, serve, name):
         ]
 
 
-@pytest.mark.skipif(not find_spec("httpx"), reason="needs httpx")
 def test_every_command_names_a_bad_child_of_an_index_and_fails(run, serve):
     site = serve({"/robots.txt": BODY.encode()})
     yes, no = site.url + "/yes", site.url + "/no"
@@ -92,7 +91,7 @@ def test_every_command_names_a_bad_child_of_an_index_and_fails(run, serve):
     for words, shown in [
         ("check r.txt MyBot --urls i.txt", no),
         ("diff empty.txt r.txt --urls i.txt", no),
-        ("collect robots.db --agent MyBot --urls i.txt", ""),
+        ("collect robots.db --agent MyBot --allow-private --urls i.txt", ""),
         ("filter MyBot --robots robots.db --input i.txt --output kept.txt", ""),
     ]:
         status, out, err = run(*words.split(), **files)
@@ -107,12 +106,26 @@ def test_every_command_takes_the_entries_before_a_fault_and_fails(run, serve):
     for words, shown in [
         ("check r.txt MyBot --urls s.txt", page),
         ("diff empty.txt r.txt --urls s.txt", page),
-        ("collect robots.db --agent MyBot --urls s.txt", ""),
+        ("collect robots.db --agent MyBot --allow-private --urls s.txt", ""),
         ("filter MyBot --robots robots.db --input s.txt --output kept.txt", ""),
     ]:
         status, out, err = run(*words.split(), **files)
         assert (status, shown in out, "s.txt after entry 1: " in err) == (2, True, True), words
-    assert not Path("kept.txt").exists()
+    assert (site.paths, Path("kept.txt").exists()) == (["/robots.txt"], False)
+
+
+def test_a_public_index_leads_no_command_to_a_private_address(run, serve, public_site):
+    inside = serve({"/map": MAP.format("/a", "/b").encode()})
+    listed = TEXTS["index.xml"].format("", "", inside.url + "/map")
+    index = public_site({"/index": listed.encode()}).url + "/index"
+    for words in [
+        "check r.txt MyBot --urls",
+        "diff r.txt r.txt --urls",
+        "collect robots.db --agent MyBot --urls",
+        "filter MyBot --robots . --input",
+    ]:
+        status, _, err = run(*words.split(), index, r=BODY)
+        assert (status, "has a private address" in err, inside.paths) == (2, True, []), words
 
 
 def feed(base):

@@ -18,12 +18,12 @@ from itertools import count
 from typing import Final
 
 from .._analysis import CRAWLERS, fallback_note, select_all, split_agents
-from .._io import open_rows
+from .._answers import Outcome, Policy
+from .._io import is_http, open_rows
 from .._model import Dialect
 from .._ruleset import RuleSet
+from .._sites import file_outcome, holds_sites, open_sites
 from .._store import store_name
-from ..bulk import file_outcome, holds_sites, open_sites
-from ..fetch import Outcome, Policy
 from ..survey import SiteAudit, Survey
 from ..traffic import audit_logs
 from ._audit_report import say_markdown, say_shares, say_site
@@ -91,7 +91,7 @@ def _audit_logs(args: argparse.Namespace, agents: list[str] | None) -> int:
         raise ValueError("--log takes one robots.txt, that of the site which wrote the logs")
     require_one_stdin(name, *args.log)
     dialect = Dialect(args.dialect)
-    rules = load(name, dialect, args.user_agent).require_file().parse(dialect)
+    rules = load(name, dialect, args.user_agent, args.allow_private).require_file().parse(dialect)
     traffic = audit_logs(rules, map(name_or_stdin, args.log), since=args.since, agents=agents)
     say_traffic(traffic, args.format)
     return int(not traffic.obeyed)
@@ -166,9 +166,10 @@ def _total(names: list[str]) -> int | None:
 def _read(name: str, args: argparse.Namespace) -> tuple[str, Outcome]:
     """Read one SOURCE. A site that gives no clear answer is an error, as in every command."""
     dialect = Dialect(args.dialect)
-    source = load(name, dialect, args.user_agent).require_answer()
-    if source.outcome:
+    source = load(name, dialect, args.user_agent, args.allow_private).require_answer()
+    if is_http(name):
         source.parse(dialect)  # refuses a firewall's challenge page
+    if source.outcome:
         return source.name, source.outcome
     outcome = file_outcome(source.body, Policy(dialect=dialect))
     warn_of_faults(source.name, source.body, outcome.rules)
