@@ -98,7 +98,7 @@ def origin_in(key: str) -> str | None:
 
 
 def entries_of(
-    url: str, capture: Capture, names: Iterable[str], until: float
+    url: str, capture: Capture, names: tuple[str, ...], until: float
 ) -> Iterator[tuple[str, bytes]]:
     """Yield the keys and the values that store a capture.
 
@@ -109,9 +109,9 @@ def entries_of(
         yield BODY_PREFIX + capture.digest, seal(capture.body)
     if capture.fetched <= until:
         yield URL_PREFIX + url, _encode([capture])
-    original = _encode([replace(capture, fetched=0.0, headers={})])
-    for name in names:
-        yield NAME_PREFIX + name, original
+    if names:
+        original = _encode([replace(capture, fetched=0.0, headers={})])
+        yield from ((NAME_PREFIX + name, original) for name in names)
 
 
 def entries_in(key: str, value: bytes, until: float) -> Iterator[tuple[str, bytes]]:

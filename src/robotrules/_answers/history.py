@@ -174,9 +174,15 @@ class _Search:
             since = takewhile(lambda c: c.fetched > capture.fetched, self._captures(capture.url))
             return self._answer(capture.url, [*since, capture], chain) or _Answer(capture)
 
-        end = replace(capture, url=urls[-1], redirects=tuple(urls[1:]) or capture.redirects)
-        if is_file(capture.status):
-            end = self._with_body(end)
+        body = self._body_of(capture)
+        end = replace(
+            capture,
+            url=urls[-1],
+            redirects=tuple(urls[1:]) or capture.redirects,
+            body=body,
+            # A capture that release 0.3.0 stored does not say whether its body is a robots.txt.
+            error=capture.error or body_error(body),
+        )
         if not capture.target:
             return _Answer(end, end if is_clear(end) else None)
         if capture.target in urls or len(chain) > MAX_REDIRECTS:
@@ -213,16 +219,14 @@ class _Search:
         error = "the payload of its revisit record is in no archive"
         return Capture(fetched=capture.fetched, error=error)
 
-    def _with_body(self, capture: Capture) -> Capture:
-        """Return a capture with its body, which one from a live fetch has already."""
+    def _body_of(self, capture: Capture) -> bytes:
+        """Read a capture's body from the store. One from a live fetch has it already."""
         if capture.body or not capture.digest:
-            return capture
+            return capture.body
         value = read_value(self._store, BODY_PREFIX + capture.digest)
         if value is None:
             raise ValueError("the body of its file is missing from the store")
-        body = unseal(value)
-        # A capture that release 0.3.0 stored does not say whether its body is a robots.txt.
-        return replace(capture, body=body, error=capture.error or body_error(body))
+        return unseal(value)
 
 
 def _newest_first(own: OriginRecord | None, archived: bytes | None) -> Iterator[Capture]:

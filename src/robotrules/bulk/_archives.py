@@ -17,7 +17,6 @@ from typing import Final
 from .._answers import (
     BODY_PREFIX,
     OUR_PREFIXES,
-    Policy,
     entries_in,
     entries_of,
     is_unresolved,
@@ -29,7 +28,7 @@ from .._answers import (
 )
 from .._store import RedisStore, StoreLike, StoreSource, opened, put_many, store_name
 from .._util import excerpt
-from ._collect import count_origin, field_for, scratch_database
+from ._collect import POLICY, count_origin, field_for, scratch_database
 from ._results import Collected
 
 Pairs = Iterable[tuple[str, bytes]]
@@ -238,7 +237,7 @@ def _joined(pairs: Pairs) -> Pairs:
 def _field(store: StoreLike, origin: str, earlier: str) -> str:
     """Return the field of `Collected` in which an origin counts, given its earlier fingerprint."""
     record = read_record(store, origin)
-    if record is None or is_unresolved(record, Policy()):
+    if record is None or is_unresolved(record, POLICY):
         return "unresolved"
     field = field_for(record)
     if field != "unreachable" and earlier and earlier == _fingerprint(store, origin):

@@ -19,7 +19,8 @@ from .._store import StoreLike, StoreSource, opened
 from ..fetch import Robots
 from ._results import Collected
 
-_POLICY: Final = Policy()
+POLICY: Final = Policy()
+"""What fills a store has the default settings, so that every default reader trusts it."""
 _RECENT_ORIGINS: Final = 100_000
 _LONGEST_ORIGIN: Final = 1024  # characters as written
 
@@ -107,7 +108,7 @@ def count_origin(counts: Collected, field: str) -> None:
 
 def field_for(record: OriginRecord) -> str:
     """Return the field of `Collected` in which an origin with a new answer counts."""
-    if usable_copy(_POLICY, record):
+    if usable_copy(POLICY, record):
         return "old_copy" if record.fallback else "files"
     return "unreachable" if record.failures or record.copy else "no_file"
 
@@ -142,7 +143,7 @@ def http_origin(written: str) -> str | None:
 
 def _refresh(robots: Robots, store: StoreLike, origin: str) -> OriginRecord | None:
     """Fetch an origin's file and return its record, or return None if its answer is fresh."""
-    record = load_record(store, origin, _POLICY)
+    record = load_record(store, origin, POLICY)
     if record and record.is_fresh(time.time()):
         if not record.failures:
             return None

@@ -19,7 +19,6 @@ from .._analysis import after_origin, is_html
 from .._answers import (
     REDIRECT_STATUSES,
     Capture,
-    Policy,
     Response,
     body_error,
     capture_of,
@@ -34,7 +33,7 @@ from .._matching import cut_origin
 from .._model import Dialect
 from .._parsing import MAX_BYTES, SYNTAX, Kind, tokenize
 from .._util import encode, is_utf16, needs_extra, read_date
-from ._collect import http_origin
+from ._collect import POLICY, http_origin
 
 try:
     from warcio.bufferedreaders import BufferedReader
@@ -51,7 +50,6 @@ _LINE_LIMIT: Final = 65_536
 _COMPRESSION_OVERHEAD: Final = 64  # bytes that compression may add to a short text
 _PAGE: Final = b"<html>"  # stands in for every HTML page without directives
 _BINARY: Final = b"\0"  # stands in for every image or other binary body
-_POLICY: Final = Policy()
 # A body with none of these lines tells no crawler anything.
 _TELLING: Final = frozenset(
     {Kind.USER_AGENT, Kind.SITEMAP, Kind.CONTENT_SIGNAL, Kind.CONTENT_USAGE, Kind.LICENSE}
@@ -220,9 +218,9 @@ def _capture(url: str, response: Response, payload: bytes = b"", is_part: bool =
         except (zlib.error, EOFError):
             error = "the archived body is cut short or cannot be decoded"
             return Capture(fetched=response.fetched, error=error)
-    capture = capture_of(trimmed(_POLICY, response, is_part=is_part))
-    if is_file(capture.status):
-        return replace(capture, error=body_error(capture.body))
+    capture = capture_of(trimmed(POLICY, response, is_part=is_part))
+    if is_file(capture.status) and (problem := body_error(capture.body)):
+        return replace(capture, error=problem)
     if capture.status not in REDIRECT_STATUSES:
         return capture
     # Whether it is a loop shows only when all the captures are known.
@@ -291,7 +289,7 @@ def _decoded(payload: bytes, headers: Mapping[str, str], is_part: bool) -> bytes
         missing -= _COMPRESSION_OVERHEAD  # the length is that of the compressed body
     if missing > 0:
         raise EOFError
-    body = Body(_POLICY.read_limit, coding, archived=True)
+    body = Body(POLICY.read_limit, coding, archived=True)
     if body.feed(payload):
         body.finish()
     return body.data
