@@ -145,13 +145,13 @@ class UrlFiles:
         self.is_partial = False
 
     def __iter__(self) -> Iterator[str]:
-        from ..urls import open_table, urls_of
+        from .._url_files import open_table, urls_of
 
-        args = self._args
+        fetching = self._args.user_agent, self._args.allow_private
         for name in self._names:
             self.url = name if is_http(name) else None
             source = name_or_stdin(name)
-            with open_table(source, args.column, self._report_skipped, args.user_agent) as table:
+            with open_table(source, self._args.column, self._report_skipped, *fetching) as table:
                 self.is_sitemap = table.is_sitemap
                 yield from _warn_of_stray_bytes(urls_of(table))
 
