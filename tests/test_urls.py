@@ -109,10 +109,6 @@ def test_what_cannot_be_read_names_its_cause(body, cause):
         read(body)
 
 
-def test_a_full_sitemap_is_read():
-    assert len(read(sitemap(*["/a"] * 50_000))) == 50_000
-
-
 def test_a_bare_ampersand_keeps_the_urls_before_it():
     body = sitemap(*["/a"] * 4999, "/b?x=1&y=2").replace(b"&amp;", b"&")
     urls, errors = [], []

@@ -180,7 +180,8 @@ class _SitemapParser:
         self._url = url
         self._path: list[str] = []  # the open elements; "" is one of another namespace
         self._attributes: list[dict[str, str]] = []  # of each open element
-        self._names: dict[str, str] = {}  # caches `_name_of`; any attribute may declare a prefix
+        # A cache of `_name_of`, for speed. Attributes clear it, since they may declare a prefix.
+        self._names: dict[str, str] = {}
         self._seen: set[str] = set()  # the names of all elements and attributes so far
         self._text: list[str] = []
         self._fields: dict[str, str] = {}  # of the open entry
