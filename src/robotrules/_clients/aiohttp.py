@@ -13,7 +13,7 @@ from aiohttp import ClientHandlerType, ClientMiddlewareType, ClientRequest, Clie
 from aiohttp.http import SERVER_SOFTWARE
 from yarl import URL
 
-from .._http import PageRequest, Transfer, in_thread, local_error
+from .._http import PageRequest, Transfer, in_thread, joined_headers, local_error
 from .base import (
     Guard,
     GuardedClient,
@@ -57,7 +57,7 @@ class _Middleware:
         try:
             async with await admit(self._guard, _Aiohttp(request.session), page) as turn:
                 response = await send(request)
-                turn.answered(response.status, response.headers)
+                turn.answered(response.status, joined_headers(response.raw_headers))
         except BaseException:
             if response is not None:  # ending the turn has failed
                 response.close()
@@ -114,9 +114,13 @@ class _Aiohttp(GuardedClient):
             nonlocal is_prepared, answer
             if session.closed:  # aiohttp 3.12.0 would retry, and fail an assertion
                 raise aiohttp.ClientConnectionError("the session is closed")
+            if is_prepared and transfer.turn:  # aiohttp or a middleware retries
+                await transfer.turn.renew()
             is_prepared = True
             transfer.set_headers(request.headers)
             answer = await send(request)
+            if transfer.turn:
+                transfer.turn.answered(answer.status, joined_headers(answer.raw_headers))
             return answer
 
         if isinstance(session.trace_configs, list) and _POOL_TRACE not in session.trace_configs:

@@ -7,6 +7,7 @@ after hooks and `auth`, and sees how it ends.
 import inspect
 import socket
 import ssl
+import sys
 from collections.abc import Iterator
 from contextlib import aclosing, closing, contextmanager, suppress
 from types import ModuleType
@@ -98,7 +99,7 @@ class _RetryTrace:
 
     def __init__(self, turn: Turn, request: "httpx.Request", is_async: bool) -> None:
         self._turn = turn
-        self._is_sent = False
+        self._is_sent = self._is_put_off = False
         self._callers_trace = request.extensions.get("trace")
         trace = self._trace if is_async else lambda *event: finish(self._trace(*event))
         self.request = object.__new__(type(request))  # `copy` would drop the body
@@ -106,13 +107,23 @@ class _RetryTrace:
 
     async def _trace(self, event: str, info: dict[str, Any]) -> None:
         if event.endswith("send_request_headers.started") and info["request"].method != b"CONNECT":
+            if self._is_sent and event.startswith("http2"):
+                # The stream has its number, and while we waited here another would get the same.
+                # This error makes the pool drop the stream and start again.
+                self._is_sent, self._is_put_off = False, True
+                httpcore = sys.modules[type(info["request"]).__module__.partition(".")[0]]
+                raise httpcore.ConnectionNotAvailable
             if self._is_sent:
                 await self._turn.renew()
             self._is_sent = True
+        elif event == "http2.response_closed.complete" and self._is_put_off:
+            self._is_put_off = False
+            await self._turn.renew()
         elif event.endswith("receive_response_headers.complete"):
             head = info["return_value"]  # with HTTP/1.1, it begins with the version
             status = head[1] if event.startswith("http11") else head[0]
             self._turn.answered(status, joined_headers(head[-1]))
+            await self._turn.report()  # now, as the transport may sleep before it retries
         if self._callers_trace and inspect.isawaitable(result := self._callers_trace(event, info)):
             await result
 
@@ -184,7 +195,8 @@ class _Exchange:
         if "sni_hostname" in of_page and not transfer.is_foreign:
             self._request.extensions["sni_hostname"] = of_page["sni_hostname"]
         pool_timeout = transfer.timeout / 2
-        if _is_plain(_transport_of(self._client, self._request.url), self._library):
+        is_plain = _is_plain(_transport_of(self._client, self._request.url), self._library)
+        if is_plain:
             transfer.enter_pool()
             pool_timeout = of_page.get("timeout", {}).get("pool", pool_timeout)
         self._request.extensions[_OURS] = True
@@ -195,6 +207,9 @@ class _Exchange:
             "write": transfer.timeout,
             "read": transfer.timeout,
         }
+        if transfer.turn and not is_plain:
+            is_async = inspect.iscoroutinefunction(trace)
+            self._request = _RetryTrace(transfer.turn, self._request, is_async).request
         arguments = {"request": self._request, "stream": True, "follow_redirects": False}
         # A page's headers hold the client's `auth` already, unless that awaits a challenge.
         is_digest = isinstance(self._client.auth, self._library.DigestAuth)

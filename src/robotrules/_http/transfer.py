@@ -15,6 +15,7 @@ from urllib.parse import quote
 
 from .._analysis import origin_of
 from .._answers import REDIRECT_STATUSES, Policy, Response, is_file, is_unclear
+from .._pace import Turn
 from .._util import decode, encode, excerpt
 from .addresses import (
     PrivateAddress,
@@ -66,6 +67,8 @@ class Transfer:
         self.page = page
         self.named_by = None if allow_private else named_by
         """The site that has named this hop's URL, if its address is to be checked."""
+        self.turn: Turn | None = None
+        """The turn in which a sitemap is fetched. A client that retries waits for the next."""
         self.has_credentials = False
         """Whether a hop has carried anything that another request might not."""
         self.header_lines: list[tuple[str, str]] = []

@@ -74,6 +74,7 @@ class SitemapSteps(Steps):
             route = Route(self._default_client(), None, site)
             async with await self._await_turn(url, await self._known(url, site)) as turn:
                 transfer = self._transfer(plain_url(url), policy, route)
+                transfer.turn = turn
                 response = await self._download(transfer, route.client, None)
                 if response.status:
                     turn.answered(response.status, response.headers)
