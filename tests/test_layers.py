@@ -24,7 +24,7 @@ LAYERS = [
     "_io",
     "_answers _http _pace _store store",
     "_clients",
-    "bulk check fetch survey traffic urls _url_files",
+    "bulk check fetch survey traffic urls _url_files _sites",
     "compat",
     "cli __main__",
 ]

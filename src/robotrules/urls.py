@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from ._io import OnError
-from ._url_files import open_table as open_table
-from ._url_files import urls_of as urls_of
+from ._url_files import open_table, urls_of
 
 __all__ = ["read_urls"]
 

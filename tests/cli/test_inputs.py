@@ -126,6 +126,9 @@ def test_a_public_index_leads_no_command_to_a_private_address(run, serve, public
     ]:
         status, _, err = run(*words.split(), index, r=BODY)
         assert (status, "has a private address" in err, inside.paths) == (2, True, []), words
+    for words in ["check r.txt MyBot", "diff r.txt r.txt", "collect robots.db --agent MyBot"]:
+        run(*words.split(), "--urls", index, "--allow-private")
+    assert inside.paths == ["/map"] * 3
 
 
 def feed(base):

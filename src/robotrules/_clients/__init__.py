@@ -7,7 +7,7 @@ import sys
 from importlib import import_module
 from typing import Any, Final
 
-from .._http import ANY_SITE, Transfer, body_of, start_thread
+from .._http import ANY_SITE, Transfer
 from .base import Client, Guard, GuardedClient
 from .stdlib import Downloader, OwnClient
 

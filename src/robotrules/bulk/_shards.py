@@ -25,8 +25,8 @@ from .. import __version__
 from .._io import DRAFTS, Source, files_in, format_of, reading, replacing, writing
 from .._sites import StoredFiles
 from .._store import store_name
+from .._url_files import open_table
 from .._util import excerpt
-from ..urls import open_table
 from ._batches import FilePath, Options, Summary, Totals, some_of
 from ._filter import Filter, logger, parts_of
 from ._origins import Origins, Settings
@@ -100,12 +100,16 @@ def filter_shards(
 
 
 def url_column(
-    source: Source, column: str | None = None, *, progress: OnProgress | None = None
+    source: Source,
+    column: str | None = None,
+    *,
+    allow_private: bool = False,
+    progress: OnProgress | None = None,
 ) -> Generator[str | None, None, None]:
     """Yield the cells of a table's URL column, None where one holds no text, or a list's lines.
 
-    `source` and `column` are as for `read_urls`, and `source` may also be a folder of shards.
-    `progress` is as for `filter_table`.
+    `source`, `column` and `allow_private` are as for `read_urls`, and `source` may also be a folder
+    of shards. `progress` is as for `filter_table`.
     """
     sources = [source]
     if isinstance(source, str | os.PathLike) and os.path.isdir(source):
@@ -115,7 +119,7 @@ def url_column(
             logger.warning("%s", note)
     done = 0
     for each in sources:
-        with open_table(each, column=column) as table:
+        with open_table(each, column, allow_private=allow_private) as table:
             for url in table.urls():
                 yield url
                 done += 1

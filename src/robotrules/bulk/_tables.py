@@ -20,8 +20,8 @@ from .._io import (
     writing,
 )
 from .._store import is_server, store_name
+from .._url_files import open_table
 from .._util import printable, shorten
-from ..urls import open_table
 from ._batches import FilePath, Options, Summary, Totals, judge
 from ._filter import Filter, logger, parts_of
 from ._origins import Origins

@@ -141,7 +141,12 @@ def _urls(args: argparse.Namespace, damaged: list[str]) -> Iterator[str | None]:
         has_begun = False
         try:
             with Progress("URL") as progress:
-                for url in url_column(name_or_stdin(name), args.column, progress=progress.show):
+                for url in url_column(
+                    name_or_stdin(name),
+                    args.column,
+                    allow_private=args.allow_private,
+                    progress=progress.show,
+                ):
                     has_begun = True
                     yield url
         except (OSError, ValueError) as error:
