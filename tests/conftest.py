@@ -28,6 +28,10 @@ settings.load_profile("seeded")
 os.environ["no_proxy"] = "*"  # every server here is on loopback
 
 
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.get_closest_marker("last") is not None)
+
+
 @pytest.fixture(scope="session")
 def data():
     if not os.environ.get("ROBOTRULES_DATA"):

@@ -7,7 +7,7 @@ import sys
 import pytest
 from benchmarks import get_corpus
 from corpus import read_files
-from manual import ROOT
+from manual import ROOT, blocks
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 FILES = {"a.example": b"User-agent: *\r\nDisallow: /a\r\n", "b.example": b"\xe9"}
@@ -33,7 +33,9 @@ def test_the_corpus_comes_byte_for_byte_and_the_benchmark_runs(mirror, tmp_path)
         get_corpus.main([corpus, "--git", mirror, "--commit", "HEAD"])
 
     pytest.importorskip("protego")
-    command = [sys.executable, "-m", "benchmarks.speed", corpus, "--rounds", "1"]
+    (commands,) = blocks("docs/performance.md", "text")
+    speed = commands.splitlines()[-1].replace("real-files.zip", corpus).split()[1:]
+    command = [sys.executable, *speed, "--rounds", "1"]
     assert subprocess.check_output(command, cwd=ROOT / "tests", text=True).count(" times as ") == 10
 
 

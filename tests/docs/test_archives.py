@@ -15,7 +15,7 @@ PAGE = "docs/archives.md"
 @pytest.fixture
 def example(shell):
     def run(marker, more=""):
-        (block,) = [block for block in blocks(PAGE, "sh") if marker in block]
+        (block,) = blocks(PAGE, "sh", marker)
         result = shell(block.rstrip() + more)
         assert result.returncode == 0, result.stdout
 

@@ -47,7 +47,7 @@ def allowed(sites, tmp_path, monkeypatch):
 
 
 def commands(marker):
-    (block,) = [block for block in blocks(PAGE, "sh") if marker in block]
+    (block,) = blocks(PAGE, "sh", marker)
     return [
         line for line in block.replace("\\\n", "").splitlines() if line.startswith("robotrules")
     ]
@@ -123,7 +123,7 @@ def test_two_commands_filter_a_folder_and_one_call_does_the_same(documents, shel
 def test_datatrove(documents):
     pytest.importorskip("datatrove.pipeline.filters")
     import_warc("robots.db", list(Path("crawls").iterdir()))
-    (recipe,) = [block for block in blocks(PAGE, "python") if "datatrove" in block]
+    (recipe,) = blocks(PAGE, "python", "datatrove")
     main = "if __name__ == '__main__': filter_documents('shards', 'kept', 'robots.db', 'logs')"
     Path("recipe.py").write_text(recipe + main)
     subprocess.run([sys.executable, "recipe.py"], check=True, capture_output=True)

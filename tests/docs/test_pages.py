@@ -2,14 +2,13 @@
 
 import doctest
 import re
+import shutil
 import tomllib
-from collections import Counter
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from manual import PAGES, ROOT, blocks
-
-from robotrules.lint._checks import ALL_CHECKS
+from manual import PAGES, ROOT, TAKEN, blocks, fenced
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "pycon")])
@@ -52,30 +51,19 @@ def anchors_in(file):
     return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
-# The blocks that this file does not run. After adding one, write its test and count it here.
-OTHER_BLOCKS = {
-    "README.md": {"python": 1, "sh": 3},  # test_readme, .ci/run
-    "docs/archives.md": {"python": 1, "sh": 4},  # test_archives
-    "docs/contributing.md": {"text": 1},  # .ci/run
-    "docs/crawlers.md": {"python": 7},  # test_crawlers
-    "docs/datasets.md": {"python": 6, "sh": 2},  # test_datasets
-    "docs/layers.md": {"text": 1},  # a diagram
-    "docs/lint.md": {"robots": 2 * len(ALL_CHECKS), "yaml": 1},  # tests/lint
-    "docs/pages.md": {"python": 1},  # test_page_directives
-    "docs/performance.md": {"text": 1},  # test_benchmarks
-    "docs/reports.md": {"text": 1},  # test_reports
-    "docs/scrapy.md": {"python": 6},  # test_scrapy
-    "docs/security.md": {"python": 2},  # test_security
-    "docs/site-owners.md": {"expectations": 1, "sh": 2, "yaml": 1},  # test_site_owners
-    "docs/stores.md": {"python": 2},  # test_stores
-}
-
-
-@pytest.mark.parametrize("page", PAGES)
-def test_no_block_is_without_a_test(page):
-    fences = re.findall(r"(?m)^ *```(.*)", (ROOT / page).read_text("utf-8"))
-    languages = [language for language in fences[::2] if language not in ("pycon", "console")]
-    assert Counter(languages) == OTHER_BLOCKS.get(page, {})
+@pytest.mark.last
+def test_no_block_is_without_a_test(request):
+    if request.config.getoption("file_or_dir") or request.config.getoption("keyword"):
+        pytest.skip("needs the whole suite")
+    if not (find_spec("datatrove") and shutil.which("redis-server")):
+        pytest.skip("needs the peers, without which some recipes are skipped")
+    untested = [
+        (page, text)
+        for page in PAGES
+        for language, text in fenced(page)
+        if (page, text) not in TAKEN and language != "diagram"
+    ]
+    assert untested == []
 
 
 def test_the_extras_that_the_manual_installs_exist():
@@ -87,6 +75,6 @@ def test_the_extras_that_the_manual_installs_exist():
 
 def test_ci_runs_the_contributors_commands():
     (block,) = blocks("docs/contributing.md", "text")
-    in_ci = (ROOT / ".ci/run").read_text("utf-8") + "".join(blocks("README.md", "sh"))
+    in_ci = (ROOT / ".ci/run").read_text("utf-8") + "".join(blocks("README.md", "sh", "venv"))
     for command in re.split(r" && |\n", block.strip()):
         assert command.replace("install -e", "install -q") in in_ci

@@ -27,6 +27,6 @@ def test_the_filtered_table(serve, shell):
     pq = pytest.importorskip("pyarrow.parquet")
     site = serve({"/robots.txt": SHOP})
     pq.write_table(pa.table({"url": [site.url + "/a", site.url + "/shop/a"]}), "pages.parquet")
-    (commands,) = [block for block in blocks("README.md", "sh") if "collect" in block]
+    (commands,) = blocks("README.md", "sh", "collect")
     assert [shell(command).returncode for command in commands.splitlines()] == [0, 0]
     assert pq.read_table("kept.parquet").to_pylist() == [{"url": site.url + "/a"}]

@@ -41,7 +41,7 @@ def test_the_ci_job_passes_the_edited_file_and_stops_a_wrong_one(shell, serve):
 
 
 def test_the_staging_recipe_notices_either_file_in_the_wrong_place(shell, serve):
-    (recipe,) = [block for block in blocks(PAGE, "console") if "staging.txt" in block]
+    (recipe,) = blocks(PAGE, "console", "staging.txt")
     assert shell("; ".join(re.findall(r"(?m)^\$ (.*)", recipe)[:2])).returncode == 0
     Path("robots.expected").write_text("allowed Googlebot /")
     shut = Path("staging.txt").read_bytes()

@@ -1,11 +1,5 @@
 """Collect the robots.txt files of many sites, and filter URLs and tables by them."""
 
-# A name imported as itself is for the other packages of robotrules, and is not public.
-from .._sites import Sites as Sites
-from .._sites import StoredFiles as StoredFiles
-from .._sites import file_outcome as file_outcome
-from .._sites import holds_sites as holds_sites
-from .._sites import open_sites as open_sites
 from ._archives import import_stores, import_warc
 from ._collect import collect
 from ._filter import Filter, filter_urls, host_of
