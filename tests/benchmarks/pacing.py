@@ -1,26 +1,30 @@
-"""The pace of a wide crawl, and what a shared pace costs: python -m benchmarks.pacing"""
+"""The pace of a wide crawl, and what a guard and a shared pace cost: python -m benchmarks.pacing"""
 
 import argparse
 import asyncio
 import multiprocessing
 import resource
 import shutil
+import ssl
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from importlib import import_module
 from itertools import pairwise
-from statistics import mean
+from statistics import mean, median
 from tempfile import TemporaryDirectory
 from time import monotonic, process_time, sleep
 
 import aiohttp
 import httpx
+import requests
 
 from robotrules._pace import Turns
-from robotrules.compat.aiohttp import middleware
-from robotrules.fetch import AsyncRobots
+from robotrules.fetch import AsyncRobots, Robots
 from robotrules.store import open_store
 
+TRUST = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # else each client loads all certificates
 FLEET = 100
 REDIS_PORT = 16379
 
@@ -53,40 +57,53 @@ def serve(sites, delay, pipe):
     asyncio.run(listen())
 
 
-async def with_aiohttp(urls, store):
+async def with_aiohttp(sites, store):
     async def get(url):
         async with session.get(url) as response:
             await response.read()
 
     robots = AsyncRobots("ExampleBot", store=store)
-    async with robots, aiohttp.ClientSession(middlewares=[middleware(robots)]) as session:
-        await asyncio.gather(*map(get, urls))
+    async with robots, robots.guard(aiohttp.ClientSession()) as session:
+        await asyncio.gather(*(get(url) for urls in zip(*sites, strict=True) for url in urls))
 
 
-async def with_httpx(urls, store):
+async def with_httpx(library, sites, store):
+    """httpx's pool takes time as the square of its queue, so each site gets a client."""
+
+    async def crawl(urls):
+        client = import_module(library).AsyncClient(verify=TRUST, timeout=60, trust_env=False)
+        async with robots.guard(client):
+            await asyncio.gather(*map(client.get, urls))
+
     async with AsyncRobots("ExampleBot", store=store) as robots:
-        await httpx_crawl(urls, robots.hooks)
+        await asyncio.gather(*map(crawl, sites))
 
 
-async def with_httpx_alone(delay, urls, _):
-    """What httpx itself costs: no robots.txt is fetched, and page n simply sleeps n delays."""
+async def with_threads(library, sites, store):
+    """Each site gets a thread and a client."""
 
-    async def wait(request):
-        await asyncio.sleep(int(request.url.path[1:]) * delay)
+    def crawl(urls):
+        if library == "requests":
+            client = requests.Session()
+            client.trust_env = False
+        else:
+            client = import_module(library).Client(verify=TRUST, trust_env=False)
+        with robots.guard(client):
+            for url in urls:
+                client.get(url, timeout=60)
 
-    await httpx_crawl(urls, {"request": [wait]})
+    with Robots("ExampleBot", store=store) as robots, ThreadPoolExecutor(len(sites)) as threads:
+        list(threads.map(crawl, sites))
 
 
-async def httpx_crawl(urls, hooks):
-    # httpx's pool takes time as the square of its queue, so each site gets a client.
-    async def crawl(pages):
-        async with httpx.AsyncClient(event_hooks=hooks, verify=trust, timeout=60) as client:
-            await asyncio.gather(*map(client.get, pages))
-
-    sites, trust = {}, httpx.create_ssl_context()
-    for url in urls:
-        sites.setdefault(url.rpartition("/")[0], []).append(url)
-    await asyncio.gather(*map(crawl, sites.values()))
+CLIENTS = {
+    "aiohttp": with_aiohttp,
+    "httpx-async": partial(with_httpx, "httpx"),
+    "httpx2-async": partial(with_httpx, "httpx2"),
+    "httpx": partial(with_threads, "httpx"),
+    "httpx2": partial(with_threads, "httpx2"),
+    "requests": partial(with_threads, "requests"),
+}
 
 
 def wide_crawl(name, crawl, store, options):
@@ -96,14 +113,14 @@ def wide_crawl(name, crawl, store, options):
     server.daemon = True
     server.start()
     ports = ours.recv()
-    urls = [f"http://127.0.0.1:{port}/{page}" for page in range(options.pages) for port in ports]
+    sites = [[f"http://127.0.0.1:{port}/{n}" for n in range(options.pages)] for port in ports]
     start, processor = monotonic(), process_time()
-    asyncio.run(crawl(urls, store))
+    asyncio.run(crawl(sites, store))
     seconds, processor = monotonic() - start, process_time() - processor
     ours.send("log")
     logs = ours.recv()
     server.join()
-    assert sum(map(len, logs)) == len(urls)
+    assert sum(map(len, logs)) == options.sites * options.pages
     gaps = [(later - earlier) / options.delay for log in logs for earlier, later in pairwise(log)]
     least_time = (options.pages - 1) * options.delay
     print(
@@ -114,39 +131,66 @@ def wide_crawl(name, crawl, store, options):
     )
 
 
-def book(turns, origin):
-    turns.take(origin, 1e-6)
+def guard_cost(name, seconds_for):
+    """The two take turns, so that both meet the same load on the machine."""
+    rounds = [(seconds_for(False), seconds_for(True)) for _ in range(15)]
+    ratio = median(guarded / bare for bare, guarded in rounds)
+    bare, guarded = (min(times) * 1e6 for times in zip(*rounds, strict=True))
+    print(f"{name}: {bare:.0f} us bare, {guarded:.0f} us guarded: {ratio:.2f}x")
 
 
-def whole_request(turns, origin):
-    """Every step of a paced request that has to wait for its turn."""
-    turns.take(origin, 1e-6, turns.take(origin, 1e-6))
-    turns.send(origin, 1e-6)
-    turns.sent(origin, 1e-6)
+def guard_costs():
+    """A request with no gap and no store, on a mock transport."""
+    urls = [f"https://example.com/page/{n}" for n in range(500)]
+    rules = b"User-agent: *\nDisallow: /private\n"
+    transport = httpx.MockTransport(lambda request: httpx.Response(200, content=rules))
+
+    def blocking(is_guarded):
+        client = httpx.Client(transport=transport)
+        if is_guarded:
+            Robots("ExampleBot").guard(client)
+        client.get(urls[0])
+        start = process_time()
+        for url in urls:
+            client.get(url)
+        return (process_time() - start) / len(urls)
+
+    async def with_await(is_guarded):
+        client = httpx.AsyncClient(transport=transport)
+        if is_guarded:
+            AsyncRobots("ExampleBot").guard(client)
+        await client.get(urls[0])
+        start = process_time()
+        for url in urls:
+            await client.get(url)
+        return (process_time() - start) / len(urls)
+
+    guard_cost("a request of httpx", blocking)
+    guard_cost("a request of httpx, async", lambda is_guarded: asyncio.run(with_await(is_guarded)))
 
 
-def count_steps(step, source, origins, seconds):
+def count_requests(source, origins, seconds):
+    """Take the two steps of a paced request, as often as `seconds` allow."""
     turns, count, end = Turns(source and open_store(source)), 0, monotonic() + seconds
     while monotonic() < end:
-        step(turns, f"http://{count % origins}.invalid")
+        origin = origins[count % len(origins)]
+        lease = turns.take(origin, 1e-6).lease
+        assert lease is not None
+        turns.end(origin, 1e-6, lease, 200, {})
         count += 1
     return count / seconds
 
 
-def bookings(name, source, options):
+def store_cost(name, source, options):
+    jobs = [
+        (source, [f"http://{site}.{worker}.invalid" for site in range(250)], options.time)
+        for worker in range(4)
+    ]
     with multiprocessing.Pool(4) as pool:
-
-        def rate(step, workers, origins):
-            return sum(pool.starmap(count_steps, [(step, source, origins, options.time)] * workers))
-
-        line = f"{name}: {rate(book, 1, 1000):,.0f} bookings a second"
+        line = f"{name}: {pool.apply(count_requests, jobs[0]):,.0f} paced requests a second"
         if source:
-            requests = rate(whole_request, 4, 1000)
-            line += (
-                f"; four processes {rate(book, 4, 1000):,.0f}, or {rate(book, 4, 1):,.0f} at one "
-                f"site; {requests:,.0f} paced requests, so {requests / FLEET:,.0f} for each of "
-                f"{FLEET} workers"
-            )
+            rate = sum(pool.starmap(count_requests, jobs))
+            line += f"; four processes {rate:,.0f}, so {rate / FLEET:,.0f} for each of {FLEET}"
     print(line)
 
 
@@ -165,23 +209,29 @@ def redis_server(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=["guard", "stores", "crawl"])
+    parser.add_argument("--clients", nargs="+", choices=CLIENTS, default=CLIENTS)
     parser.add_argument("--sites", type=int, default=1000)
     parser.add_argument("--pages", type=int, default=13, help="of each site")
     parser.add_argument("--delay", type=float, default=5, help="each site's Crawl-delay")
-    parser.add_argument("--time", type=float, default=2, help="seconds for each count of bookings")
+    parser.add_argument("--time", type=float, default=2, help="seconds for each store")
     options = parser.parse_args()
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(8192, most_files), most_files))
     with TemporaryDirectory() as folder:
-        wide_crawl("aiohttp", with_aiohttp, None, options)
-        wide_crawl("aiohttp and SQLite", with_aiohttp, f"{folder}/crawl.db", options)
-        wide_crawl("httpx", with_httpx, None, options)
-        wide_crawl("httpx with no guard", partial(with_httpx_alone, options.delay), None, options)
-        bookings("memory", None, options)
-        bookings("SQLite", f"{folder}/turns.db", options)
-        if shutil.which("redis-server"):
-            with redis_server(folder) as url:
-                bookings("Redis", url, options)
+        if options.only in (None, "guard"):
+            guard_costs()
+        if options.only in (None, "stores"):
+            store_cost("memory", None, options)
+            store_cost("SQLite", f"{folder}/turns.db", options)
+            if shutil.which("redis-server"):
+                with redis_server(folder) as url:
+                    store_cost("Redis", url, options)
+        if options.only in (None, "crawl"):
+            for name in options.clients:
+                wide_crawl(name, CLIENTS[name], None, options)
+            name = next(iter(options.clients))
+            wide_crawl(f"{name} and SQLite", CLIENTS[name], f"{folder}/crawl.db", options)
 
 
 if __name__ == "__main__":
