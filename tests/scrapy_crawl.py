@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import sys
 import time
+from ipaddress import ip_address
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
@@ -19,8 +20,10 @@ from scrapy.crawler import AsyncCrawlerProcess, CrawlerProcess
 from scrapy.exceptions import CloseSpider, IgnoreRequest
 from scrapy.http import Response
 from scrapy.settings import default_settings
+from scrapy.spiders import SitemapSpider
 from servers import reply
 
+from robotrules import Dialect
 from robotrules.compat.scrapy import RobotsMiddleware
 from robotrules.fetch import Policy
 
@@ -117,6 +120,35 @@ class Hurried(RobotsMiddleware):
 class Strict(RobotsMiddleware):
     policy = Policy(forbidden_blocks=True)
     max_delay = 10
+
+
+class AsGoogle(RobotsMiddleware):
+    policy = Policy(dialect=Dialect.GOOGLE)
+
+
+class SeesPublicSites:
+    """127.0.0.2 counts as a public address, as it does for the `public_site` fixture."""
+
+    def __init__(self):
+        def stand_in(text):
+            return ip_address("1.0.0.2" if text == "127.0.0.2" else text)
+
+        patch("robotrules._http.addresses.ip_address", stand_in).start()
+
+
+class AddsAKey:
+    def process_request(self, request):
+        request.headers["X-Key"] = "stale"
+
+
+class AnswersItself:
+    """Answers for /r in the downloader's place, with rules that bar all if it is shown a key."""
+
+    def process_request(self, request):
+        if request.url.endswith("/r"):
+            path = b"/" if request.headers.get("X-Key") else b"/shop/"
+            return Response(request.url, body=b"User-agent: *\nDisallow: " + path)
+        return None
 
 
 class Hasty(RobotsMiddleware):
@@ -221,6 +253,16 @@ class Links(Spider):
             yield response.follow(link, meta=meta)
 
 
+class Sitemaps(SitemapSpider):
+    name = "sitemaps"
+
+    def __init__(self, start_urls):
+        super().__init__(sitemap_urls=start_urls)
+
+    def parse(self, response):
+        self.crawler.stats.inc_value("test/pages")
+
+
 def main(urls, own_settings, folder, environment):
     os.environ.update(environment)
     with open(folder / "log", "a") as log:
@@ -236,7 +278,7 @@ def main(urls, own_settings, folder, environment):
         process = CrawlerProcess(settings)
     else:
         process = AsyncCrawlerProcess(settings)
-    crawler = process.create_crawler(Links)
+    crawler = process.create_crawler(Sitemaps if settings.get("SITEMAPS") else Links)
     process.crawl(crawler, start_urls=urls)
     process.start()
     (folder / "stats").write_text(json.dumps(crawler.stats.get_stats(), default=str))

@@ -3,6 +3,7 @@
 import gzip
 import socket
 import sys
+import time
 from itertools import pairwise
 from pathlib import Path
 
@@ -104,6 +105,40 @@ def test_robotstxt_user_agent_chooses_the_group(shop):
     assert pages(site) == ALLOWED
 
 
+def test_a_whole_header_finds_its_group_and_its_delay_in_the_google_dialect(shop):
+    site = shop(RULES + b"Crawl-delay: 0.1")
+    crawl(site.url, using("AsGoogle"), USER_AGENT="Mozilla/5.0 (compatible; MyBot/1.0)")
+    assert pages(site) == ALLOWED
+    assert min(site.gaps) >= 0.1
+
+
+def test_only_a_clear_answer_replaces_a_copy(shop, store):
+    challenge = b"<!DOCTYPE html><html><body>Just a moment</body></html>"
+    unclear = [reply(403), reply(200, challenge), moved("/robots.txt")]
+    failures = [reply(429), moved("ftp://127.0.0.1/")]
+    sites = [shop(in_order(reply(200, RULES), each)) for each in [*unclear, *failures, reply(404)]]
+    with Robots("MyBot", store=store, clock=lambda: time.time() - 2 * 86_400) as robots:
+        assert not any(robots.can_fetch(site.url + "/shop/cart") for site in sites)
+    crawl([site.url for site in sites], ROBOTRULES_STORE=store)
+    assert [site.paths.count("/robots.txt") for site in sites] == [2] * 6
+    assert [pages(site) for site in sites] == [ALLOWED] * 5 + [EVERYTHING]
+
+
+@pytest.mark.parametrize(
+    ("header", "settings"),
+    [
+        ("Authorization", ADDON | {"FIRST": {"headers": {"Authorization": "stale"}}}),
+        ("Cookie", ADDON | {"FIRST": {"cookies": {"id": "stale"}}}),
+        ("X-Key", using("AddsAKey", 900)),
+    ],
+    ids=["header", "cookie", "middleware"],
+)
+def test_a_refusal_of_credentials_is_asked_again_without_them(shop, header, settings):
+    site = shop(lambda handler: reply(401 if handler.headers[header] else 200, RULES)(handler))
+    crawl(site.url, settings)
+    assert (pages(site), site.paths.count("/robots.txt")) == (ALLOWED, 2)
+
+
 def test_each_status_has_its_meaning_and_an_outage_is_no_ban(shop, dead_url):
     no_file = [shop(reply(status, RULES)) for status in (403, 404)]
     no_rules = [shop(b""), shop(b"GIF89a\xd3\x00\xfe")]
@@ -113,6 +148,7 @@ def test_each_status_has_its_meaning_and_an_outage_is_no_ban(shop, dead_url):
     down = [shop(answer) for answer in [*answers, hang_up]]
     result = crawl([dead_url, *(site.url for site in no_file + no_rules + down)], **NO_WAIT)
     assert [pages(site) for site in no_file + no_rules] == [EVERYTHING] * 4
+    assert [site.paths.count("/robots.txt") for site in no_file] == [1, 1]
     assert [pages(site) for site in down] == [[]] * 8
     assert (result.robots["unreachable"], result.robots.get("forbidden")) == (9, None)
     assert result.log.count("), so everything is blocked") == 9
@@ -206,6 +242,59 @@ def test_redirects_carry_no_credentials_and_an_endless_body_is_cut(shop, serve):
     assert pages(site) == ALLOWED
     assert {name: site.requests[0][1][name] for name in secrets} == secrets
     assert [headers[name] for _, headers in other.requests for name in secrets] == [None] * 4
+
+
+def test_a_middleware_that_downloads_by_itself_gets_no_key_for_another_origin(shop, dead_url):
+    site = shop(moved(dead_url + "/r"))
+    crawl(site.url, using("AnswersItself", 950), DEFAULT_REQUEST_HEADERS={"X-Key": "a"})
+    assert pages(site) == ["/", "/about", "/shop/forced"]
+
+
+@pytest.mark.parametrize("reactor", [{}, NO_ASYNCIO], ids=["asyncio", "without asyncio"])
+def test_robots_txt_cannot_redirect_to_a_private_address(public_site, serve, reactor):
+    inside = serve({"/r": RULES})
+    site = public_site({"/robots.txt": moved(inside.url + "/r"), "/": page()})
+    result = crawl(site.url, using("SeesPublicSites") | NO_WAIT | reactor)
+    assert (site.paths, inside.paths) == (["/robots.txt"], [])
+    assert "has a private address; to fetch from it all the same, set ROBOTRULES_A" in result.log
+
+
+def sitemap(kind, *urls):
+    tag = {"urlset": "url", "sitemapindex": "sitemap"}[kind]
+    entries = "".join(f"<{tag}><loc>{url}</loc></{tag}>" for url in urls)
+    return reply(200, f"<{kind}>{entries}</{kind}>".encode(), Content_Type="application/xml")
+
+
+@pytest.fixture
+def misleading(public_site, serve):
+    """A public site whose sitemaps lead to a private one in every way, and that one."""
+    inside, site = serve({}), public_site({})
+    site.routes |= {
+        "/robots.txt": f"Sitemap: {inside.url}/named\nSitemap: {site.url}/index".encode(),
+        "/index": sitemap("sitemapindex", inside.url + "/listed", site.url + "/map"),
+        "/map": sitemap("urlset", inside.url + "/page", site.url + "/away", site.url + "/"),
+        "/away": moved(inside.url + "/target"),
+        "/start": moved(inside.url + "/start"),
+        "/": page(),
+    }
+    return [site.url + "/robots.txt", site.url + "/start"], site, inside
+
+
+@pytest.mark.parametrize("install", [ADDON, BY_HAND], ids=["add-on", "middleware"])
+def test_a_sitemap_spider_is_led_to_no_private_address(misleading, install):
+    start, site, inside = misleading
+    extension = {"EXTENSIONS": {"scrapy_crawl.SeesPublicSites": 0}}
+    result = crawl(start, install | extension, SITEMAPS=True, LOG_LEVEL="WARNING")
+    assert (inside.paths, "/" in site.paths, result.robots["private_address"]) == ([], True, 5)
+    assert result.log.count("set ROBOTRULES_ALLOW_PRIVATE") == 1
+
+
+def test_a_setting_allows_private_addresses(misleading):
+    start, site, inside = misleading
+    inside.routes["/r"] = site.routes["/robots.txt"]
+    site.routes["/robots.txt"] = in_order(moved(inside.url + "/r"), reply(200, inside.routes["/r"]))
+    crawl(start, using("SeesPublicSites"), SITEMAPS=True, ROBOTRULES_ALLOW_PRIVATE=True)
+    assert pages(inside) == ["/listed", "/named", "/page", "/r", "/start", "/target"]
 
 
 def test_a_redirect_to_the_same_url_with_a_cookie_is_followed(shop):

@@ -8,7 +8,8 @@ from itertools import count
 from threading import Barrier, Event
 
 import pytest
-from clients import redis_socket  # noqa: F401
+from clients import certificate, redis_socket  # noqa: F401
+from nginx import HAS_NGINX, nginx
 from servers import in_order, moved, reply
 
 pytest.importorskip("scrapy")
@@ -28,7 +29,7 @@ from scrapy_crawl import (
 
 from robotrules.fetch import Robots, TooSoon
 
-DELAY = 0.3
+DELAY = 0.15
 MANY = [f"/{number}" for number in range(40)]
 FEW = MANY[:4]
 ONE_BY_ONE = {"CONCURRENT_REQUESTS_PER_DOMAIN": 1, "DOWNLOAD_DELAY": 0.02}  # as in a new project
@@ -138,7 +139,7 @@ def test_a_closing_spider_keeps_the_pace(paced, queue):
     assert min(site.gaps) >= DELAY
 
 
-def test_a_paused_job_resumes_with_the_requests_that_were_held(paced, tmp_path):
+def test_a_paused_job_resumes_with_the_requests_that_waited(paced, tmp_path):
     site = paced(FEW)
     crawl(site.url, JOBDIR=str(tmp_path), CLOSESPIDER_PAGECOUNT=3)
     assert len(pages(site)) < 5
@@ -196,18 +197,55 @@ def test_a_pool_that_slow_pages_fill_causes_no_burst(paced, serve):
 @pytest.mark.parametrize(
     ("answer", "seconds", "settings"),
     [
-        (reply(429), 1, ADDON),
+        (reply(503), 1, ADDON),
         (reply(503, Retry_After=1), 1, ADDON | OTHER_QUEUE),
         (reply(429, Retry_After=1), 1, using("DropsFailures", 990) | NO_ASYNCIO),
     ],
-    ids=["429", "503 and another queue", "a middleware that drops failures"],
+    ids=["a bare 503", "503 and another queue", "a middleware that drops failures"],
 )
-def test_a_pause_also_holds_the_requests_in_the_downloader(serve, answer, seconds, settings):
-    site = serve({"/": page(*FEW)} | dict.fromkeys(FEW, in_order(answer, page())))
+def test_a_pause_also_stops_the_requests_in_the_downloader(serve, answer, seconds, settings):
+    site = serve({"/": page(*FEW[:2])} | dict.fromkeys(FEW, in_order(answer, page())))
     result = crawl(site.url, settings | ONE_BY_ONE)
     _, refused, following, *_ = site.arrivals
     assert following - refused >= seconds
-    assert (len(pages(site)), result.stats["test/pages"]) == (6, 5)
+    assert (len(pages(site)), result.stats["test/pages"]) == (4, 3)
+
+
+def test_a_turn_past_max_delay_drops_requests_at_once_with_one_warning_a_site(paced, serve):
+    slow = paced(MANY, delay=3600)
+    paused = serve({"/": page(*MANY)} | dict.fromkeys(MANY, reply(429, Retry_After=3600)))
+    result = crawl([slow.url, paused.url], ADDON | ONE_BY_ONE, LOG_LEVEL="WARNING")
+    assert (pages(slow), len(pages(paused))) == (["/"], 2)
+    assert result.robots["too_soon"] == 80  # the retry of the 429 is one of them
+    assert result.log.count("past ROBOTRULES_MAX_DELAY: it is in 3") == 2
+
+
+def test_dropped_requests_do_not_sit_out_the_download_delay(paced):
+    site = paced(MANY, delay=200)
+    settings = {"ROBOTRULES_MAX_DELAY": 100, "DOWNLOAD_DELAY": 0.7, "CLOSESPIDER_TIMEOUT": 20}
+    result = crawl(site.url, ADDON | settings, LOG_LEVEL="ERROR")
+    assert (pages(site), result.robots["too_soon"]) == (["/"], 40)
+
+
+@pytest.mark.skipif(not HAS_NGINX, reason="needs nginx")
+@pytest.mark.parametrize(
+    ("protocol", "queue"), [("HTTP/1.1", {}), ("HTTP/2.0", {}), ("HTTP/2.0", OTHER_QUEUE)]
+)
+def test_tls_redirects_and_retries_keep_the_gap_in_a_full_downloader(
+    certificate,  # noqa: F811
+    protocol,
+    queue,
+):
+    settings = ADDON | queue | {"CONCURRENT_REQUESTS": 2}
+    if protocol == "HTTP/2.0":
+        pytest.importorskip("h2")
+        handler = "scrapy.core.downloader.handlers.http2.H2DownloadHandler"
+        settings["DOWNLOAD_HANDLERS"] = {"https": handler}
+    routes = "location = /moved { return 302 /there; } location = /broken { return 500; }"
+    with nginx(rules(DELAY), routes + "default_type text/html;", certificate[0]) as site:
+        crawl([site.url + path for path in ["/moved", "/broken", *FEW[:2]]], settings)
+        assert [page.protocol for page in site.pages(7)] == [protocol] * 7
+        assert min(site.gaps(7)) >= 0.95 * DELAY
 
 
 def test_a_paused_site_does_not_starve_another(serve, chain):
@@ -225,9 +263,9 @@ def test_a_paused_site_does_not_starve_another(serve, chain):
 
 def test_a_postponed_request_still_has_its_redirects_filtered(serve):
     answers = in_order(reply(429, Retry_After=1), moved("/"))
-    site = serve({"/": page(*FEW)} | dict.fromkeys(FEW, answers))
+    site = serve({"/": page(*FEW[:2])} | dict.fromkeys(FEW, answers))
     result = crawl(site.url + "/", ADDON | ONE_BY_ONE, RETRY_ENABLED=False)
-    assert pages(site) == ["/", *FEW]
+    assert pages(site) == ["/", *FEW[:2]]
     assert result.robots["postponed"] >= 1
 
 

@@ -19,8 +19,7 @@ from ..._util import encode
 from ._addresses import check_host
 from ._throttle import web_origin
 
-PROGRESS: Final = "robotrules_progress"
-"""The key in `meta` that marks a request for robots.txt."""
+PROGRESS: Final = "robotrules_progress"  # the key in `meta` that marks a request for robots.txt
 
 _MIB: Final = 2**20
 # These go with every hop, as the page and the project's middlewares have set them.

@@ -44,8 +44,8 @@ class RobotsCache:
         # Scrapy copies its settings, so a live object comes by a function.
         if callable(store) and (store := store()) is None:
             raise TypeError("the function in ROBOTRULES_STORE must return the store")
-        if isinstance(store, str) and not store:
-            store = None  # as set by "-s ROBOTRULES_STORE="
+        if isinstance(store, str):
+            store = store or None  # "-s ROBOTRULES_STORE=" turns it off
         # The agent is not used: each request names its own.
         self.memory = Memory("scrapy", policy, clock, store, MAX_ORIGINS, MAX_MEMORY)
         self._crawler = crawler
