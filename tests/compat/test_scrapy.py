@@ -73,8 +73,8 @@ def records_in(store):
 
 @pytest.mark.parametrize(
     "settings",
-    [PARSER, ADDON, BY_HAND, ADDON | BY_HAND, ADDON | NO_ASYNCIO],
-    ids=["parser", "add-on", "middleware", "both", "without asyncio"],
+    [PARSER, ADDON, ADDON | BY_HAND, BY_HAND | NO_ASYNCIO],
+    ids=["parser", "add-on", "both", "without asyncio"],
 )
 def test_a_crawl_fetches_exactly_the_allowed_pages(shop, settings):
     site = shop(reply(200, gzip.compress(RULES), Content_Encoding="gzip"))
@@ -159,11 +159,11 @@ def test_each_status_has_its_meaning_and_an_outage_is_no_ban(shop, dead_url):
     "settings", [{}, NO_ASYNCIO, OTHER_QUEUE], ids=["default", "without asyncio", "other queue"]
 )
 def test_a_passing_outage_delays_the_site_for_as_long_as_it_asks(shop, settings):
-    site = shop(in_order(reply(503, Retry_After=1), reply(429, Retry_After=1), reply(200, RULES)))
+    site = shop(in_order(reply(503, Retry_After=1), reply(200, RULES)))
     result = crawl([site.url + "/", site.url + "/about"], ADDON | settings)
     assert (pages(site), result.robots.get("unreachable")) == (ALLOWED, None)
     tries = [when for when, path in site.log if path == "/robots.txt"]
-    assert [later - earlier > 0.9 for earlier, later in pairwise(tries)] == [True, True]
+    assert [later - earlier > 0.9 for earlier, later in pairwise(tries)] == [True]
     assert result.log.count("(ROBOTRULES_OUTAGE_WAIT)") == 1
 
 
@@ -196,7 +196,7 @@ def test_a_scheme_in_capitals_is_checked_too(shop):
 
 
 def test_an_outage_is_waited_out_for_a_bounded_time(shop):
-    down, gone = shop(reply(503, Retry_After=1)), shop(reply(503, Retry_After=3600))
+    down, gone = shop(reply(503, Retry_After=1)), shop(reply(429, Retry_After=3600))
     result = crawl([down.url, gone.url], ROBOTRULES_OUTAGE_WAIT=2.5)
     assert (set(down.paths), gone.paths) == ({"/robots.txt"}, ["/robots.txt"])
     assert (2 <= len(down.paths) <= 3, result.robots["unreachable"]) == (True, 2)

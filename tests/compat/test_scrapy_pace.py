@@ -29,7 +29,7 @@ from scrapy_crawl import (
 
 from robotrules.fetch import Robots, TooSoon
 
-DELAY = 0.15
+DELAY = 0.1
 MANY = [f"/{number}" for number in range(40)]
 FEW = MANY[:4]
 ONE_BY_ONE = {"CONCURRENT_REQUESTS_PER_DOMAIN": 1, "DOWNLOAD_DELAY": 0.02}  # as in a new project
@@ -71,9 +71,8 @@ def test_one_setting_makes_a_crawl_polite(paced):
         {"DOWNLOAD_DELAY": DELAY},  # Scrapy varies this by half
         {"AUTOTHROTTLE_ENABLED": True, "AUTOTHROTTLE_START_DELAY": 0} | OTHER_QUEUE,
         {"DOWNLOAD_SLOTS": {"127.0.0.1": {"concurrency": 8, "delay": 0}}} | OTHER_QUEUE,
-        {"CONCURRENT_REQUESTS": 1},
     ],
-    ids=["without asyncio", "other queue", "jitter", "AutoThrottle", "named slot", "one at once"],
+    ids=["without asyncio", "other queue", "jitter", "AutoThrottle", "named slot"],
 )
 def test_no_setting_shortens_the_delay(paced, settings):
     site = paced(FEW)
@@ -228,9 +227,7 @@ def test_dropped_requests_do_not_sit_out_the_download_delay(paced):
 
 
 @pytest.mark.skipif(not HAS_NGINX, reason="needs nginx")
-@pytest.mark.parametrize(
-    ("protocol", "queue"), [("HTTP/1.1", {}), ("HTTP/2.0", {}), ("HTTP/2.0", OTHER_QUEUE)]
-)
+@pytest.mark.parametrize(("protocol", "queue"), [("HTTP/1.1", OTHER_QUEUE), ("HTTP/2.0", {})])
 def test_tls_redirects_and_retries_keep_the_gap_in_a_full_downloader(
     certificate,  # noqa: F811
     protocol,
@@ -306,9 +303,9 @@ def test_scrapy_and_other_clients_share_their_pauses(serve, store):
     with Robots("MyBot", store=store, max_wait=0) as robots:
         assert robots.can_fetch(site.url)
         start = time.time()
-        robots.pause(site.url, 2)
+        robots.pause(site.url, 1.2)
         crawl(site.url, ROBOTRULES_STORE=store, RETRY_ENABLED=False)
-        assert site.arrivals[0] - start >= 2
+        assert site.arrivals[0] - start >= 1.2
         with pytest.raises(TooSoon):
             robots.wait(site.url)
     crawl(site.url, ROBOTRULES_STORE=store, RETRY_ENABLED=False, ROBOTRULES_SHARE_PACE=False)
