@@ -240,14 +240,33 @@ class CountingStore(Store):
 
 @pytest.mark.parametrize(("rules", "steps"), [(PACED, 2), (RULES, 1)], ids=["a gap", "no gap"])
 def test_the_steps_that_a_request_takes_in_a_store(guarded, serve, tmp_path, rules, steps):
-    def slow(handler):
-        time.sleep(1.5 * DELAY)  # those that wait do not ask again meanwhile
-        reply()(handler)
-
-    site = serve({"/robots.txt": rules, "/a": slow})
+    site = serve({"/robots.txt": rules})
     with CountingStore(tmp_path / "turns.db") as store:
-        assert guarded(store=store).get_all([site.url + "/a"] * 3) == [200] * 3
+        bot = guarded(store=store)
+        assert [bot.get(site.url).result(30) for _ in range(3)] == [404] * 3
         assert store.steps == 3 * steps
+
+
+def test_the_requests_in_a_queue_ask_the_store_nothing(make_guarded, serve, tmp_path):
+    site = serve({"/robots.txt": RULES + b"Crawl-delay: 100"})
+    with CountingStore(tmp_path / "turns.db") as store:
+        bot = make_guarded("httpx async", store=store)
+        requests = [bot.get(site.url) for _ in range(5)]
+        until(lambda: any(request.done() for request in requests))
+        time.sleep(DELAY)
+        assert (sum(request.cancel() for request in requests), store.steps) == (4, 2)
+
+
+@pytest.mark.parametrize("store", [None, "turns.db"])
+def test_a_delay_past_max_delay_is_refused_while_the_first_is_under_way(
+    guarded, serve, store, tmp_path
+):
+    site = serve({"/robots.txt": RULES + b"Crawl-delay: 3600"})
+    bot = guarded(store=store and tmp_path / store)
+    free = fill_pool(bot, site, 1)
+    error = bot.get(site.url).exception(20)
+    free()
+    assert "in 3600.0 s, past max_delay" in str(error)
 
 
 def test_a_task_that_is_cancelled_again_and_again_leaves_no_lease(make_guarded, serve, tmp_path):

@@ -72,10 +72,10 @@ def test_a_refusal_counts_while_the_transport_sleeps_before_its_retry(retrying_h
         held.release.wait(30)
 
     site, held = serve({"/a": reply(429, Retry_After=3600)}), Held(b"")
-    bot = retrying_httpx(between=sleep, max_wait=10)
+    bot = retrying_httpx(between=sleep)
     first = bot.get(site.url + "/a")
     assert held.asked.wait(30)
-    [second] = bot.get_all([site.url + "/b"])
+    second = bot.get(site.url + "/b").exception(20)
     held.release.set()
     assert (type(first.exception(30)), type(second), len(site.arrivals)) == (TooSoon, TooSoon, 1)
 

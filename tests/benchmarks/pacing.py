@@ -79,6 +79,25 @@ async def with_httpx(library, sites, store):
         await asyncio.gather(*map(crawl, sites))
 
 
+async def with_httpx_alone(delay, sites, _):
+    """What httpx itself costs: there is no guard, and each request sleeps behind a lock."""
+
+    async def crawl(urls):
+        async def wait(request):
+            await lock.acquire()
+
+        async def answered(response):
+            asyncio.get_running_loop().call_later(delay, lock.release)
+
+        lock = asyncio.Lock()
+        async with httpx.AsyncClient(verify=TRUST, timeout=60, trust_env=False) as client:
+            await client.get(urls[0].rpartition("/")[0] + "/robots.txt")
+            client.event_hooks = {"request": [wait], "response": [answered]}
+            await asyncio.gather(*map(client.get, urls))
+
+    await asyncio.gather(*map(crawl, sites))
+
+
 async def with_threads(library, sites, store):
     """Each site gets a thread and a client."""
 
@@ -230,6 +249,9 @@ def main():
         if options.only in (None, "crawl"):
             for name in options.clients:
                 wide_crawl(name, CLIENTS[name], None, options)
+            if "httpx-async" in options.clients:
+                alone = partial(with_httpx_alone, options.delay)
+                wide_crawl("httpx-async with no guard", alone, None, options)
             name = next(iter(options.clients))
             wide_crawl(f"{name} and SQLite", CLIENTS[name], f"{folder}/crawl.db", options)
 

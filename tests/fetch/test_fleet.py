@@ -63,11 +63,11 @@ def test_processes_that_keep_giving_up_get_the_pages_that_fit(workers, store, se
 
 
 def test_a_refusal_to_one_process_pauses_the_others(workers, store, serve):
-    site = serve({"/a": reply(429, Retry_After=1.1)})  # longer than the first back-off
-    for worker, path in zip(workers, ["/a", "/b"], strict=False):
-        worker.start(store, site.url + path, 1)
-        worker.finish()
-    assert site.gaps[0] >= 1.1
+    site = serve({"/a": reply(429, Retry_After=200)})
+    workers[0].start(store, site.url + "/a", 1)
+    workers[0].finish()
+    with Robots("MyBot", store=store) as robots:
+        assert 150 < robots.reserve(site.url) <= 200
 
 
 def test_turns_and_pauses_outlast_a_restart(store, serve):

@@ -163,10 +163,13 @@ class Queues:
                 if len(gaps) < _MOST_UNDER_WAY and not any(gaps):
                     return
                 event = queue.waiting[turn] = self._new_event()
-            await self._await_event(event, latest - max(gaps) - self.turns.clock())
-            if not event.is_set():
+            gap, patience = max(gaps), latest - self.turns.clock()
+            if gap and not 0 < self.turns.known_wait(turn.origin) <= patience:
                 wait = await self.step(self.turns.peek, turn.origin, turn.delay)
-                raise TooSoon(turn.url, max(wait.seconds, wait.gap))
+                self._require(turn.url, wait, patience)
+            await self._await_event(event, patience - gap)
+            if not event.is_set():
+                raise TooSoon(turn.url, gap)
 
     async def _take(self, turn: "Turn", latest: float, lease: bool) -> float:
         """Take the turn and return 0, or return the seconds after which to try again."""

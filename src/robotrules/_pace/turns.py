@@ -194,8 +194,11 @@ def _run_stored(value: bytes | None, now: float, step: _Step) -> tuple[bytes | N
 
 def asked_delay(bot: Matcher, moment: float) -> float:
     """Return the seconds between requests that Crawl-delay and Request-rate ask for."""
-    rates = [rate for rate in bot.request_rates if not rate.window or _holds(rate.window, moment)]
-    return max([bot.crawl_delay or 0.0, *(rate.seconds / rate.requests for rate in rates)])
+    delay = bot.crawl_delay or 0.0
+    for rate in bot.request_rates:
+        if not rate.window or _holds(rate.window, moment):
+            delay = max(delay, rate.seconds / rate.requests)
+    return delay
 
 
 def _holds(window: VisitTime, moment: float) -> bool:
