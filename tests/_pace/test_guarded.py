@@ -48,6 +48,7 @@ def test_each_redirect_takes_a_turn(guarded, serve):
 
 def test_the_pace_holds_after_a_full_pool(guarded, serve):
     site, bot = serve({"/robots.txt": PACED}), guarded(pool=3)
+    assert bot.call(bot.robots.can_fetch, site.url)  # else only robots.txt waits in the pool
     # requests has a pool for each host.
     free = fill_pool(bot, site if bot.kind == "requests" else serve({}), 3, is_answered=True)
     requests = [bot.get(site.url + "/a") for _ in range(4)]
