@@ -6,7 +6,7 @@ import socket
 
 import pytest
 from clients import crawler, guarded, own_crawler
-from servers import moved
+from servers import moved, reply
 
 from robotrules import Reason
 from robotrules._clients import Downloader, PublicOnly
@@ -78,6 +78,15 @@ def test_a_private_site_may_lead_inside_but_not_by_way_of_a_public_one(crawler, 
     assert crawler().verdicts(site) == (True, False)
     site.routes["/robots.txt"] = moved(public_site({"/": moved(inside.url)}).url)
     assert (crawler().verdicts(site), len(inside.requests)) == ((False, False), 1)
+
+
+def test_asking_again_without_credentials_starts_as_the_callers_own(guarded, public_site, serve):
+    outside = public_site({"/": moved("/gone"), "/gone": reply(403)})
+    site = serve({})
+    site.routes["/robots.txt"] = lambda h: (moved(outside.url) if h.headers["X-Key"] else reply())(
+        h
+    )
+    assert guarded().get(site.url + "/a", headers={"X-Key": "a"}).result() == 404
 
 
 def test_our_own_client_judges_the_address_that_it_connects_to(

@@ -111,6 +111,7 @@ class Transfer:
         self, hop: Callable[["Transfer"], Any], may_follow: Callable[[str], Any] | None
     ) -> None:
         """Make every hop or, with no `may_follow`, only one. Either function may be async."""
+        first_named_by = self.named_by
         while not self.is_over:
             await _result_of(hop(self))
             if may_follow is None:
@@ -124,7 +125,7 @@ class Transfer:
             elif self.has_credentials and not self._is_anonymous and self._is_refused():
                 # It would read as "no file" for every request, although it may be about this one.
                 self._is_anonymous, self._cookies = True, Cookies()
-                del self._urls[1:]
+                self._urls, self.named_by = self._urls[:1], first_named_by
             else:
                 return
 
