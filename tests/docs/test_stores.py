@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 
-import pytest
 from manual import defined
 
 from robotrules.store import Store
