@@ -25,8 +25,10 @@ def test_the_polite_client(serve, tmp_path, monkeypatch):
 def test_the_filtered_table(serve, shell):
     pa = pytest.importorskip("pyarrow")
     pq = pytest.importorskip("pyarrow.parquet")
-    site = serve({"/robots.txt": SHOP})
-    pq.write_table(pa.table({"url": [site.url + "/a", site.url + "/shop/a"]}), "pages.parquet")
+    site = serve({"/robots.txt": SHOP + b"\nUser-agent: GPTBot\nDisallow: /b"})
+    urls = [site.url + path for path in ("/a", "/b", "/shop/a")]
+    pq.write_table(pa.table({"url": urls}), "pages.parquet")
     (commands,) = blocks("README.md", "sh", "collect")
+    commands = commands.replace("--agent MyBot", "--agent MyBot --allow-private")  # on loopback
     assert [shell(command).returncode for command in commands.splitlines()] == [0, 0]
     assert pq.read_table("kept.parquet").to_pylist() == [{"url": site.url + "/a"}]
