@@ -276,15 +276,59 @@ def test_what_a_response_says_of_indexing(serve, route, state):
 
 
 @pytest.mark.parametrize("dialect", [Dialect.STANDARD, Dialect.GOOGLE])
-def test_nothing_is_asked_of_another_origin(serve, dialect):
-    other = serve({"/": b""})
+def test_a_url_of_another_origin_is_not_fetched(serve, dialect):
+    other, site = serve({"/": b""}), serve({})
     host = other.url.removeprefix("http://")
-    site = serve({"/away": moved(other.url), "/hop": moved("/away")})
-    urls = [other.url, "/away", "/hop", f"//{host}/", f"@{host}/", f"{site.url}@{host}/"]
+    urls = [other.url, f"//{host}/", f"@{host}/", f"{site.url}@{host}/"]
     found = pages(site, *urls, rules=parse("", dialect=dialect))
     assert other.requests == []
     assert [page for page in found if page and not page.error] == []
-    assert site.url in found[0].error and other.url in found[1].error
+    assert site.url in found[0].error
+
+
+@pytest.mark.parametrize(
+    ("robots", "links"),
+    [
+        (b"User-agent: *\nDisallow: /", 1),
+        (b"User-agent: robotrules\nDisallow: /", 0),
+        (b"<html><title>Just a moment</title>", 0),
+        (reply(403), 0),
+        (reply(503), 0),
+    ],
+    ids=range(5),
+)
+def test_a_redirect_to_another_origin_needs_its_clear_permission(serve, robots, links):
+    other = serve({"/robots.txt": robots, "/": b""})
+    site = serve({"/away": moved(other.url + "/"), "/hop": moved("/away")})
+    for page in pages(site, "/away", "/hop"):
+        assert (page.state, len(page.blocked_links)) == ("not read", links)
+        assert other.url in page.error
+    assert other.paths == ["/robots.txt"]
+
+
+def test_a_page_on_another_origin_is_judged_by_that_origins_file(serve):
+    page = NOINDEX + b"<script src=/barred.js></script><script src=/a.js></script>"
+    robots = b"User-agent: *\nDisallow: /a.js\nUser-agent: free\nDisallow: /barred"
+    other = serve({"/robots.txt": robots, "/barred": page})
+    site = serve({"/": moved(other.url + "/barred")})
+    ours, free = pages(site, "/", agents=["MyBot", "free"])
+    link = BlockedLink(
+        "script", other.url + "/a.js", Rule(False, "/a.js", 2), f"{other.url}/robots.txt"
+    )
+    assert (ours.state, ours.problems, ours.blocked_links) == ("noindex", (), (link,))
+    assert (free.problems, free.blocked_links[0].kind) == ((HIDDEN,), "redirect")
+
+
+@pytest.mark.parametrize("start", ["public", "private"])
+def test_a_public_page_leads_to_a_private_address_only_if_allowed(serve, public_site, start):
+    inner = serve({"/": b""})
+    site = public_site({"/": moved(inner.url)})
+    if start == "private":
+        site = serve({"/": moved(site.url)})
+    (page,) = pages(site, "/")
+    assert ("allow_private" in page.error, inner.paths) == (True, [])
+    (verdict,) = check_pages(BARRED, "MyBot", [site.url], allow_private=True)
+    assert (verdict.page.state, inner.paths) == ("index", ["/robots.txt", "/"])
 
 
 def test_the_first_absolute_url_gives_the_origin(serve):

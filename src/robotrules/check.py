@@ -2,10 +2,10 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Final, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Final, TypeAlias, cast
 from urllib.parse import urldefrag, urljoin
 
 from ._analysis import (
@@ -20,12 +20,11 @@ from ._analysis import (
 from ._io import SitemapEntry
 from ._matching import refuse_one_url
 from ._model import Decision, Reason, Rule
-from ._ruleset import RuleSet
+from ._ruleset import RuleSet, require_rules
 from .page import MAX_HTML, Directives, directives
 
 if TYPE_CHECKING:
     from ._answers import Outcome
-    from ._clients import Downloader
 
 __all__ = ["BlockedLink", "Page", "Tally", "Verdict", "check", "check_pages", "summarize"]
 
@@ -34,14 +33,12 @@ _TIMEOUT: Final = 10.0  # seconds for one page, with its redirects
 _EXAMPLES: Final = 3
 _HTML_TYPES: Final = ("text/html", "application/xhtml+xml", "")  # crawlers sniff for the last
 
-_Url = TypeVar("_Url")
+_File: TypeAlias = "RuleSet | Outcome"
+Rules: TypeAlias = "_File | Callable[[str], _File]"
 _Cause: TypeAlias = tuple[
     bool | None, Reason | None, Rule | None, str | None, str | None, tuple[str, ...], str | None
 ]
 """The first six fields of a `Tally` and its `link`, by which verdicts are told apart."""
-_FetchedPage: TypeAlias = "tuple[Page, str, list[tuple[str, str]], bytes]"
-"""A page before it is read for a crawler, with its last URL, its headers and its HTML."""
-Rules: TypeAlias = "RuleSet | Outcome | Callable[[str], RuleSet | Outcome]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,11 +49,13 @@ class BlockedLink:
         kind: "redirect", "script", "stylesheet", "canonical" or "image", which is `og:image`.
         url: The absolute URL.
         rule: The rule that bars it.
+        file: The URL of the robots.txt that has the rule, if it was fetched.
     """
 
     kind: str
     url: str
     rule: Rule
+    file: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,9 +87,7 @@ class Page:
             return "not found"
         if self.directives is None:
             return "not read"
-        if not self.directives.index:
-            return "noindex"
-        return "index"
+        return "index" if self.directives.index else "noindex"
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,7 +134,7 @@ class Tally:
         examples: The first three of them.
         notes: How documented fallbacks chose the groups of those crawlers.
         link: The `kind` of a `BlockedLink`, if this tally counts the pages that have one.
-            `allowed`, `reason` and `rule` are then the link's.
+            `allowed`, `reason`, `rule` and `file` are then the link's.
     """
 
     allowed: bool | None
@@ -168,8 +165,8 @@ def check(rules: Rules, agents: str | Iterable[str], urls: Iterable[str]) -> Ite
             of a purpose or of a known crawler.
     """
     refuse_one_url(urls)
-    checker = _Checker(rules, agents)
-    return (verdict for url in _one_or_more(urls) for verdict in checker.verdicts(url))
+    judged = _judge(rules, _tokens_of(agents, rules), urls)
+    return (verdict for _, _, verdicts in judged for verdict in verdicts)
 
 
 def check_pages(
@@ -185,22 +182,21 @@ def check_pages(
 
     This is for the owner of the site: barred URLs are fetched too, four at a time, and no
     Crawl-delay is kept. The scripts, styles and images of a page are judged, but not fetched.
+    A redirect to another origin is judged by that origin's own robots.txt, and is followed only
+    if that file allows `user_agent`.
 
     Args:
-        rules: As for `check`.
+        rules: As for `check`. A function is asked for other origins too, from several threads.
         agents: As for `check`.
         urls: As for `check`. Pass a `fetch.SitemapEntry` for a URL that a sitemap lists.
-        origin: A URL of the site. Paths are fetched from its origin, and nothing from any other,
-            even by a redirect. By default, the first absolute one of `urls`.
+        origin: A URL of the site. Paths are fetched from its origin, and URLs of any other are
+            not fetched. By default, the first absolute one of `urls`.
         user_agent: The User-Agent header to send.
         allow_private: Whether a public site may lead to a private address.
     """
-    from ._clients import Downloader
-
     refuse_one_url(urls)
-    downloader = Downloader(user_agent, _TIMEOUT, allow_private=allow_private)
-    pages = _PageChecker(_Checker(rules, agents), origin and origin_of(origin), downloader)
-    return pages.verdicts(_one_or_more(urls))
+    judged = _judge(rules, _tokens_of(agents, rules), urls)
+    return _PageChecker(rules, user_agent, allow_private).verdicts(judged, origin)
 
 
 def summarize(verdicts: Iterable[Verdict]) -> list[Tally]:
@@ -236,23 +232,17 @@ def summarize(verdicts: Iterable[Verdict]) -> list[Tally]:
 
 def _causes_of(verdict: Verdict) -> Iterator[_Cause]:
     decision, page = verdict.decision, verdict.page
-    file = verdict.response.url if verdict.response else None
     if decision is None:
         yield None, None, None, None, None, (), None
-    elif page is None:
-        yield decision.allowed, decision.reason, decision.rule, file, None, (), None
-    else:
-        yield (
-            decision.allowed,
-            decision.reason,
-            decision.rule,
-            file,
-            page.state,
-            page.problems,
-            None,
+        return
+    file = verdict.response.url if verdict.response else None
+    state, problems = (page.state, page.problems) if page else (None, ())
+    yield decision.allowed, decision.reason, decision.rule, file, state, problems, None
+    if page:
+        yield from dict.fromkeys(
+            (False, Reason.RULE, link.rule, link.file, None, (), link.kind)
+            for link in page.blocked_links
         )
-        for kind, rule in dict.fromkeys((link.kind, link.rule) for link in page.blocked_links):
-            yield False, Reason.RULE, rule, file, None, (), kind
 
 
 def _is_fine(tally: Tally) -> bool:
@@ -260,135 +250,179 @@ def _is_fine(tally: Tally) -> bool:
     return bool(tally.allowed) and not has_trouble
 
 
-class _Checker:
-    """Gives each crawler's verdict on a URL. Its `Site`s are reused while the rules stay."""
+def _tokens_of(agents: str | Iterable[str], rules: Rules) -> list[str]:
+    files = [] if callable(rules) else [_parsed(rules)]
+    return [crawler.token for crawler in select_all(agents, files=files)]
 
-    def __init__(self, rules: Rules, agents: str | Iterable[str]) -> None:
-        if not (isinstance(rules, RuleSet) or callable(rules) or hasattr(rules, "rules")):
-            kind = type(rules).__name__
-            raise TypeError(f"expected a RuleSet, not {kind}; pass robotrules.parse(body)")
-        self._rules = rules
-        files = [] if callable(rules) else [rules if isinstance(rules, RuleSet) else rules.rules]
-        self._tokens = [crawler.token for crawler in select_all(agents, files=files)]
-        self._source: RuleSet | Outcome | None = None
-        self._sites: list[tuple[str, Site, str | None]] = []
 
-    def verdicts(self, url: str) -> list[Verdict]:
+def _parsed(file: _File) -> RuleSet:
+    rules = getattr(file, "rules", file)
+    require_rules(rules)
+    return cast(RuleSet, rules)
+
+
+_Judged: TypeAlias = "tuple[str | SitemapEntry, _File | None, list[Verdict]]"
+"""A URL as it was given, its robots.txt if it could be judged, and each crawler's verdict."""
+
+
+def _judge(
+    rules: Rules, tokens: list[str], urls: Iterable[str | SitemapEntry]
+) -> Iterator[_Judged]:
+    last_file, verdicts = None, []
+    for entry in urls:
+        url = entry.url if isinstance(entry, SitemapEntry) else entry
         try:
             require_one_url(url)
-            source = self._rules(url) if callable(self._rules) else self._rules
-            if source is not self._source:
-                sites = {token: Site(source, token) for token in self._tokens}
-                # A note is the same for every URL, and takes longer to work out than a verdict.
-                self._sites = [(token, site, site.note) for token, site in sites.items()]
-                self._source = source
-            response = None if isinstance(source, RuleSet) else source
-            return [
+            file = rules(url) if callable(rules) else rules
+            if file is not last_file:  # a site and its note take longer to make than a verdict
+                sites = [Site(file, token) for token in tokens]
+                last_file, notes = file, [site.note for site in sites]
+            response = None if isinstance(file, RuleSet) else file
+            verdicts = [
                 Verdict(url, token, site.decide(url), site.preferences(url), note, None, response)
-                for token, site, note in self._sites
+                for token, site, note in zip(tokens, sites, notes, strict=True)
             ]
         except ValueError as error:
-            return [Verdict(url, token, error=str(error)) for token in self._tokens]
+            file, verdicts = None, [Verdict(url, token, error=str(error)) for token in tokens]
+        yield entry, file, verdicts
+    if not verdicts:
+        raise ValueError("there are no URLs to check")
 
 
 class _PageChecker:
-    """Fetches pages from one origin, and reads them for each crawler."""
+    """Fetches the pages of one origin, and reads them for each crawler."""
 
-    def __init__(self, checker: _Checker, origin: str | None, downloader: "Downloader") -> None:
-        self._checker = checker
-        self._origin = origin
-        self._get = downloader.get
+    def __init__(self, rules: Rules, user_agent: str, allow_private: bool) -> None:
+        from ._clients import Downloader  # slow to import, and `check` fetches nothing
+        from .fetch import Policy, Robots
 
-    def verdicts(self, urls: Iterable[str | SitemapEntry]) -> Iterator[Verdict]:
+        self._get = Downloader(user_agent, _TIMEOUT, allow_private=allow_private).get
+        self._user_agent = user_agent
+        self._allow_private = allow_private
+        if not callable(rules):
+            policy = Policy(dialect=_parsed(rules).dialect)
+            rules = Robots(
+                "robotrules", user_agent=user_agent, policy=policy, allow_private=allow_private
+            ).outcome
+        self._file_for = rules
+
+    def verdicts(self, judged: Iterable[_Judged], origin: str | None) -> Iterator[Verdict]:
         """Yield the verdicts in the order of the URLs, while the next few pages are fetched."""
-        pending: deque[Iterable[Verdict]] = deque()
+        origin = origin_of(origin) if origin else ""
+        pending: deque[Future[list[Verdict]]] = deque()
         with ThreadPoolExecutor(_AT_ONCE) as pool:
-            for url in urls:
-                pending.append(self._start(url, pool))
+            for entry, file, verdicts in judged:
+                with suppress(ValueError):  # a path has no origin
+                    origin = origin or origin_of(verdicts[0].url)
+                pending.append(pool.submit(self._add_pages, entry, file, verdicts, origin))
                 if len(pending) == _AT_ONCE:
-                    yield from pending.popleft()
-            for verdicts in pending:
-                yield from verdicts
+                    yield from pending.popleft().result()
+            for future in pending:
+                yield from future.result()
 
-    def _start(self, url: str | SitemapEntry, pool: Executor) -> Iterable[Verdict]:
-        """Start to fetch a page. The result waits for it only when it is iterated over."""
-        is_listed = isinstance(url, SitemapEntry)
-        verdicts = self._checker.verdicts(url.url if isinstance(url, SitemapEntry) else url)
-        if verdicts[0].error:
+    def _add_pages(
+        self, entry: str | SitemapEntry, file: "_File | None", verdicts: list[Verdict], origin: str
+    ) -> list[Verdict]:
+        if file is None:
             return verdicts
         try:
-            address = self._address(verdicts[0].url.strip())
+            url = _address(verdicts[0].url.strip(), origin)
         except ValueError as error:
             return [replace(verdict, page=Page(error=str(error))) for verdict in verdicts]
-        return self._read(verdicts, pool.submit(self._fetch, address), is_listed)
+        hops, files = [url], {origin: file}
+        page, headers, html = self._fetch(hops, files)
+        redirects = [("redirect", target) for target in hops[1:]]
+        resources = list(_resources(html, hops[-1]))
+        results = []
+        for verdict in verdicts:
+            links = _blocked(redirects, files, verdict.agent)
+            is_barred = bool(links or _barring_rule(verdict.decision))
+            if not is_barred:
+                links = _blocked(resources, files, verdict.agent)
+            found = None if page.error else directives(verdict.agent, headers=headers, html=html)
+            problems: tuple[str, ...] = ()
+            if found is not None and not found.index:
+                if is_barred:
+                    problems += ("hidden-noindex",)
+                if isinstance(entry, SitemapEntry):
+                    problems += ("noindex-in-sitemap",)
+            read = replace(page, directives=found, problems=problems, blocked_links=links)
+            results.append(replace(verdict, page=read))
+        return results
 
-    def _address(self, url: str) -> str:
-        """Return what to request for a URL or a path, or raise `ValueError` if it is not ours."""
-        if url.startswith("/"):
-            if self._origin is None:
-                raise ValueError("a path names no site; give an absolute URL before it")
-            return self._origin + url
-        self._origin = self._origin or origin_of(url)
-        if origin_of(url) != self._origin:
-            raise ValueError(f"pages are fetched from {self._origin} only")
-        return self._origin + after_origin(url)
+    def _fetch(self, hops: list[str], files: dict[str, _File]) -> tuple[Page, object, bytes]:
+        """Fetch the URL in `hops`, and return its page, its headers and its HTML.
 
-    def _fetch(self, url: str) -> _FetchedPage:
+        Each redirect's target is added to `hops`, and each further origin's robots.txt to `files`.
+        """
         from ._answers import is_file
 
-        targets: list[str] = []
+        refusal = None
 
         def may_follow(target: str) -> bool:
-            targets.append(target)
-            return origin_of(target) == self._origin
+            nonlocal refusal
+            hops.append(target)
+            try:
+                if origin_of(target) != origin_of(hops[0]):
+                    self._require_allowed(target, hops[-2], files)
+            except (ValueError, OSError) as error:
+                refusal = f"it redirects to {target}, which was not fetched: {error}"
+            return not refusal
 
-        response, headers = self._get(url, MAX_HTML + 1, may_follow)
-        page = Page(status=response.status, redirects=response.redirects)
+        response, headers = self._get(hops[0], MAX_HTML + 1, may_follow)
         kind = dict(headers).get("content-type", "").partition(";")[0].strip().lower()
         html = response.body if kind in _HTML_TYPES else b""
-        if targets and origin_of(targets[-1]) != self._origin:
-            page = replace(page, error=f"it redirects to another origin: {targets[-1]}")
-        elif not is_file(response.status):
-            page = replace(page, error=response.error or f"status {response.status}")
+        error = None
+        if not is_file(response.status):
+            error = refusal or response.error or f"status {response.status}"
         elif len(html) > MAX_HTML:
-            page = replace(page, error=f"its HTML is over {MAX_HTML // 2**20} MiB")
-        return page, response.url or url, headers, b"" if page.error else html
+            error = f"its HTML is over {MAX_HTML // 2**20} MiB"
+        page = Page(None, response.status, response.redirects, error)
+        return page, headers, b"" if error else html
 
-    def _read(
-        self, verdicts: list[Verdict], download: Future[_FetchedPage], is_listed: bool
-    ) -> Iterator[Verdict]:
-        page, url, headers, html = download.result()
-        redirects = self._blocked(("redirect", target) for target in page.redirects)
-        resources = self._blocked(_resources(html, url))
-        for verdict in verdicts:
-            agent = verdict.agent
-            is_barred = bool(_barring_rule(verdict) or redirects[agent])
-            links = redirects[agent] if is_barred else resources[agent]
-            found = None if page.error else directives(agent, headers=headers, html=html)
-            says_noindex = found is not None and not found.index
-            problems: tuple[str, ...] = ()
-            if says_noindex and is_barred:
-                problems += ("hidden-noindex",)
-            if says_noindex and is_listed:
-                problems += ("noindex-in-sitemap",)
-            read = replace(page, directives=found, problems=problems, blocked_links=tuple(links))
-            yield replace(verdict, page=read)
+    def _require_allowed(self, url: str, named_by: str, files: dict[str, _File]) -> None:
+        """Raise unless another origin's robots.txt clearly allows us a URL. It may not be ours."""
+        from ._http import require_public
 
-    def _blocked(self, links: Iterable[tuple[str, str]]) -> dict[str, list[BlockedLink]]:
-        """Return for each crawler the links that a rule bars, given their kinds and URLs."""
-        blocked = defaultdict(list)
-        for kind, url in dict.fromkeys(links):
-            for verdict in self._checker.verdicts(url):
-                if rule := _barring_rule(verdict):
-                    blocked[verdict.agent].append(BlockedLink(kind, url, rule))
-        return blocked
+        if not self._allow_private:
+            require_public(url, named_by)
+        file = files[origin_of(url)] = self._file_for(url)
+        decision = Site(file, self._user_agent).decide(url)
+        is_missing = getattr(file, "status", None) in (404, 410)
+        if decision.reason is Reason.NO_FILE and not is_missing:
+            raise ValueError("its site gives us no clear answer for robots.txt")
+        if not decision:
+            raise ValueError(str(decision))
 
 
-def _barring_rule(verdict: Verdict) -> Rule | None:
+def _address(url: str, origin: str) -> str:
+    """Return what to request for a URL or a path, or raise `ValueError` if it is not ours."""
+    if not origin:
+        raise ValueError("a path names no site; give an absolute URL before it")
+    if url.startswith("/"):
+        return origin + url
+    if origin_of(url) != origin:
+        raise ValueError(f"pages are fetched from {origin} only")
+    return origin + after_origin(url)
+
+
+def _blocked(
+    links: list[tuple[str, str]], files: dict[str, _File], agent: str
+) -> tuple[BlockedLink, ...]:
+    """Return the links that a rule bars, given their kinds and URLs and the files by origin."""
+    sites = {origin: Site(file, agent) for origin, file in files.items()}
+    blocked = []
+    for kind, url in dict.fromkeys(links):
+        with suppress(KeyError, ValueError):  # its file was not fetched, or it is too long
+            site = sites[origin_of(url)]
+            if rule := _barring_rule(site.decide(url)):
+                blocked.append(BlockedLink(kind, url, rule, getattr(site.response, "url", None)))
+    return tuple(blocked)
+
+
+def _barring_rule(decision: Decision | None) -> Rule | None:
     """Return the rule that bars a URL. An outage of robots.txt bars it too, but will pass."""
-    if verdict.decision is None or verdict.decision.allowed:
-        return None
-    return verdict.decision.rule
+    return None if decision is None or decision.allowed else decision.rule
 
 
 def _resources(html: bytes, url: str) -> Iterator[tuple[str, str]]:
@@ -415,12 +449,3 @@ def _resources(html: bytes, url: str) -> Iterator[tuple[str, str]]:
             target = urldefrag(urljoin(base, link)).url
             if link and origin_of(target) == origin_of(url):
                 yield kind, target
-
-
-def _one_or_more(urls: Iterable[_Url]) -> Iterator[_Url]:
-    urls = iter(urls)
-    try:
-        yield next(urls)
-    except StopIteration:
-        raise ValueError("there are no URLs to check") from None
-    yield from urls
