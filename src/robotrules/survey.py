@@ -62,7 +62,7 @@ class Survey:
         self.sites = 0
         self.problems: dict[str, list[str]] = {}
         self.signals = {use: dict.fromkeys(_STANCES, 0) for use in _USES}
-        self._dialect = dialect
+        self._policy = Policy(dialect=dialect)
         self._counts: Counter[tuple[str, Access]] = Counter()
 
     def share(self, token: str, access: Access = Access.BLOCKED) -> float:
@@ -87,23 +87,26 @@ class Survey:
                     row[access] += self._counts[crawler.token, access]
         return counts
 
-    def add_all(
-        self, robots: StoredFiles, on_site: Callable[[SiteAudit], object] | None = None
-    ) -> None:
-        """Count the sites of one more collection.
+    def add_each(self, robots: StoredFiles) -> Iterator[SiteAudit]:
+        """Yield the result for each site of one more collection, and count it as it is yielded.
 
         A host with files for both http and https is one site. The https file counts, unless it
         is unreachable.
 
         Args:
             robots: The path of a folder, a zip or a store, or a mapping from name to body.
-            on_site: Called with each site's result, which is not kept.
         """
         with open_sites(robots) as sites:
-            for name, http in _one_per_host(sites):
-                result = self._add_stored(sites, name, http)
-                if on_site:
-                    on_site(result)
+            for name, http_name in _one_per_host(sites):
+                try:
+                    outcome = sites.outcome(name, self._policy)
+                    if http_name and outcome.reason is Reason.UNREACHABLE:
+                        name = http_name
+                        outcome = sites.outcome(name, self._policy)
+                except ValueError as error:
+                    yield self.add_error(name, str(error))
+                else:
+                    yield self.add(name, outcome)
 
     def add(self, name: str, robots: bytes | Outcome) -> SiteAudit:
         """Count one more site, and return its result.
@@ -113,7 +116,7 @@ class Survey:
             robots: Its robots.txt, or the outcome of fetching that.
         """
         if isinstance(robots, bytes):
-            robots = file_outcome(robots, Policy(dialect=self._dialect))
+            robots = file_outcome(robots, self._policy)
         if not isinstance(robots, Outcome):
             raise TypeError(f"robots must be bytes or an Outcome, not {type(robots).__name__}")
         problem = _problem_of(robots)
@@ -140,15 +143,6 @@ class Survey:
         """
         return self._record(SiteAudit(name, problem="error", error=error))
 
-    def _add_stored(self, sites: Sites, name: str, http_name: str | None) -> SiteAudit:
-        try:
-            outcome = sites.outcome(name, Policy(dialect=self._dialect))
-        except ValueError as error:
-            return self.add_error(name, str(error))
-        if http_name and outcome.reason is Reason.UNREACHABLE:
-            return self._add_stored(sites, http_name, None)
-        return self.add(name, outcome)
-
     def _record(self, result: SiteAudit) -> SiteAudit:
         if result.problem:
             self.problems.setdefault(result.problem, []).append(result.name)
@@ -174,7 +168,9 @@ def survey(
         ValueError: The collection is empty, or is a store that is damaged as a whole.
     """
     result = Survey(agents, dialect=dialect)
-    result.add_all(robots, on_site)
+    for site in result.add_each(robots):
+        if on_site:
+            on_site(site)
     if not result.sites and not result.problems:
         raise ValueError("there are no files to audit")
     return result

@@ -352,7 +352,7 @@ def test_pages_come_only_from_the_site_whose_file_is_checked(run, serve):
     [
         (
             "--only-blocked",
-            "stylesheet: {}/shop/a.css\n            line 2: disallow: /shop/ # tills",
+            "stylesheet: {}/shop/a.css\n            line 2: Disallow: /shop/",
         ),
         ("--summary", "blocked  the stylesheet of 1 URL\n  by        line 2: Disallow: /shop/"),
         ("--format csv", "stylesheet {}/shop/a.css (line 2)"),
@@ -364,6 +364,19 @@ def test_a_blocked_link_is_a_finding_with_its_line(run, serve, options, expected
     site = serve({"/": b'<link rel="stylesheet" href="/shop/a.css">'})
     status, out, _ = run("check", "r.txt", "a", site.url, "--pages", *options.split(), r=SHOP)
     assert (status, expected.format(site.url) in out) == (1, True)
+
+
+@pytest.mark.parametrize("words", ["r.txt a {}/old", "{} a /old", "a {}/old"])
+def test_a_move_to_another_origin_is_judged_by_that_origins_file(run, serve, words):
+    new = serve({"/robots.txt": b"#\nUser-agent: *\nDisallow: /b", "/a": moved("/b"), "/b": b""})
+    old = serve({"/robots.txt": SHOP.encode(), "/old": moved(new.url + "/a")})
+    argv = ["check", *words.format(old.url).split(), "--pages"]
+    status, out, _ = run(*argv, r=SHOP)
+    assert (status, new.paths) == (1, ["/robots.txt", "/a"])
+    assert f"blocked redirect: {new.url}/b\n            line 3: Disallow: /b" in out
+    assert f"line 3: Disallow: /b\n  file      {new.url}/robots.txt" in run(*argv, "--summary")[1]
+    new.routes["/robots.txt"] = b"User-agent: *\nDisallow: /old"
+    assert (run(*argv)[0], new.paths[-1]) == (0, "/b")
 
 
 def test_pages_in_each_format(run, serve):

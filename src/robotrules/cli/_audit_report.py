@@ -1,7 +1,7 @@
 """What `audit` shows to people: the same tables as plain text or as Markdown."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Final, TextIO
+from collections.abc import Callable, Iterable, Iterator
+from typing import Final
 
 from .._util import shorten
 from ..audit import PURPOSES, Access, Crawler, CrawlerAccess, Signal
@@ -10,7 +10,7 @@ from ._markdown import code, say_table, some_of
 from ._output import count, say
 
 _Quote = Callable[[str], str]  # makes text from a file safe to print in the report's format
-_Table = list[list[str]]  # the first row is the header
+_Table = tuple[list[str], list[list[str]]]  # the header and the rows
 
 _ACCESSES: Final = (Access.BLOCKED, Access.PARTIAL, Access.OPEN)
 _COLOURS: Final = {Access.OPEN: "green", Access.PARTIAL: "yellow", Access.BLOCKED: "red"}
@@ -41,119 +41,88 @@ def say_site(survey: Survey, site: SiteAudit) -> None:
             notes = ", ".join(also + _notes(row))
             line = f"  {crawler.token:29} {row.access:9}{_via(row, shorten):20} {notes}"
             say(line.rstrip(), paint=(f" {row.access} ", _COLOURS[row.access]))
-    _say_columns(_purposes(survey, site))
-    say()
-    say("AI-use signals" if site.signals else "No AI-use signals.")
-    for use, answer, path, agents, line in _signals(site.signals, shorten)[1:]:
+    _say_columns(*_purposes(survey, site))
+    say("", "AI-use signals" if site.signals else "No AI-use signals.")
+    for use, answer, path, agents, line in _signals(site.signals, shorten):
         say(f"  {use}: {answer}, on {path}, for {agents} (line {line})")
 
 
-def say_shares(survey: Survey, stream: TextIO) -> None:
+def say_shares(survey: Survey) -> None:
     """Print the report on many sites."""
     if survey.sites:
-        say(_columns([f"Share of {count(survey.sites, 'site')}", *_ACCESSES]), to=stream)
+        say(_columns(f"Share of {count(survey.sites, 'site')}", _ACCESSES))
         for heading, crawlers in _under_headings(survey.crawlers).items():
-            say(heading, to=stream)
-            for crawler in crawlers:
-                say(_columns([f"  {crawler.token}", *_shares(survey, crawler)]), to=stream)
-        _say_columns(_purposes(survey, None), stream)
-        _say_columns(_stances(survey), stream)
+            say(heading, *(_columns(f"  {each.token}", _shares(survey, each)) for each in crawlers))
+        _say_columns(*_purposes(survey, None))
+        _say_columns(*_stances(survey))
         if survey.problems:
-            say(to=stream)
-    for problem, number, names in _problems(survey, shorten)[1:]:
-        say(f"{problem}: {number} ({names})", to=stream)
+            say()
+    for problem, number, names in _problems(survey, shorten):
+        say(f"{problem}: {number} ({names})")
 
 
 def say_markdown(survey: Survey, site: SiteAudit | None) -> None:
     """Print either report for a pull request, with the long table folded away."""
-    if site:
-        say(f"### Who may crawl, by {code(site.name)}")
-    else:
-        say(f"### Who may crawl {count(survey.sites, 'site')}")
-    say()
-    if survey.problems:
-        _say_table(_problems(survey, code))
+    subject = f", by {code(site.name)}" if site else f" {count(survey.sites, 'site')}"
+    say(f"### Who may crawl{subject}", "")
+    say_table(["Files", "Number", "Names"], list(_problems(survey, code)))
     if not survey.sites:
         return
-    _say_table(_purposes(survey, site))
-    if not site:
-        _say_table(_stances(survey))
-    elif site.signals:
-        _say_table(_signals(site.signals, code))
-    else:
-        say("No AI-use signals.")
-        say()
-    say("<details><summary>Each crawler</summary>")
-    say()
+    say_table(*_purposes(survey, site))
     if site:
-        rows = [
-            [*_subject(row.crawler), row.access, _via(row, code), ", ".join(_notes(row))]
-            for row in site.rows
-        ]
-        say_table(["Crawler", "Purpose", "Access", "Group", "Note"], rows)
+        say_table(["AI use", "Signal", "Path", "For", "Line"], list(_signals(site.signals, code)))
+        if not site.signals:
+            say("No AI-use signals.", "")
+        header = ["Access", "Group", "Note"]
+        cells = [[row.access, _via(row, code), ", ".join(_notes(row))] for row in site.rows]
     else:
-        rows = [[*_subject(crawler), *_shares(survey, crawler)] for crawler in survey.crawlers]
-        say_table(["Crawler", "Purpose", *_ACCESSES], rows)
+        say_table(*_stances(survey))
+        header, cells = list(_ACCESSES), [_shares(survey, each) for each in survey.crawlers]
+    rows = [
+        [code(crawler.token), ", ".join(_PURPOSE_NAMES[each] for each in crawler.purposes), *own]
+        for crawler, own in zip(survey.crawlers, cells, strict=True)
+    ]
+    say("<details><summary>Each crawler</summary>", "")
+    say_table(["Crawler", "Purpose", *header], rows)
     say("</details>")
 
 
-def _say_table(table: _Table) -> None:
-    say_table(table[0], table[1:])
+def _say_columns(header: list[str], rows: list[list[str]]) -> None:
+    say("", _columns(header[0], header[1:]), *(_columns(f"  {row[0]}", row[1:]) for row in rows))
 
 
-def _say_columns(table: _Table, stream: TextIO | None = None) -> None:
-    say(to=stream)
-    say(_columns(table[0]), to=stream)
-    for first, *numbers in table[1:]:
-        say(_columns([f"  {first}", *numbers]), to=stream)
-
-
-def _columns(cells: Sequence[str]) -> str:
-    first, *numbers = cells
+def _columns(first: str, numbers: Iterable[str]) -> str:
     return f"{first:30}" + "".join(f"{number:>9}" for number in numbers)
 
 
 def _purposes(survey: Survey, site: SiteAudit | None) -> _Table:
-    table = [["Crawlers by purpose" if site else "Mean share by purpose", *_ACCESSES]]
+    rows = []
     for purpose, counts in survey.by_purpose().items():
-        if site:
-            cells = [str(counts[access]) for access in _ACCESSES]
-        else:
-            cells = [f"{counts[access] / sum(counts.values()):.1%}" for access in _ACCESSES]
-        table.append([_PURPOSE_NAMES[purpose], *cells])
-    return table
-
-
-def _signals(signals: Iterable[Signal], quote: _Quote) -> _Table:
-    table = [["AI use", "Signal", "Path", "For", "Line"]]
-    for signal in signals:
-        answer = "yes" if signal.allowed else "no"
-        agents = some_of(signal.agents, quote)
-        table.append([_USES[signal.use], answer, quote(signal.path), agents, str(signal.line)])
-    return table
+        total = sum(counts.values())
+        cells = [str(number) if site else f"{number / total:.1%}" for number in counts.values()]
+        rows.append([_PURPOSE_NAMES[purpose], *cells])
+    return ["Crawlers by purpose" if site else "Mean share by purpose", *_ACCESSES], rows
 
 
 def _stances(survey: Survey) -> _Table:
-    table = [["Sites by AI-use signal", *survey.signals["train"]]]
-    for use, counts in survey.signals.items():
-        table.append([_USES[use], *(f"{number:,}" for number in counts.values())])
-    return table
+    rows = [[_USES[use], *(f"{n:,}" for n in survey.signals[use].values())] for use in _USES]
+    return ["Sites by AI-use signal", *survey.signals["train"]], rows
 
 
-def _problems(survey: Survey, quote: _Quote) -> _Table:
-    table = [["Files", "Number", "Names"]]
+def _signals(signals: Iterable[Signal], quote: _Quote) -> Iterator[list[str]]:
+    for signal in signals:
+        answer, agents = "yes" if signal.allowed else "no", some_of(signal.agents, quote)
+        yield [_USES[signal.use], answer, quote(signal.path), agents, str(signal.line)]
+
+
+def _problems(survey: Survey, quote: _Quote) -> Iterator[list[str]]:
     for problem, words in _PROBLEMS.items():
         if names := survey.problems.get(problem):
-            table.append([words, f"{len(names):,}", some_of(names, quote)])
-    return table
+            yield [words, f"{len(names):,}", some_of(names, quote)]
 
 
 def _shares(survey: Survey, crawler: Crawler) -> list[str]:
     return [f"{survey.share(crawler.token, access):.1%}" for access in _ACCESSES]
-
-
-def _subject(crawler: Crawler) -> list[str]:
-    return [code(crawler.token), ", ".join(_PURPOSE_NAMES[each] for each in crawler.purposes)]
 
 
 def _via(row: CrawlerAccess, quote: _Quote) -> str:

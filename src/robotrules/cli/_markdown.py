@@ -31,19 +31,15 @@ def some_of(names: Sequence[str], quote: Callable[[str], str] = code) -> str:
 
 
 def say_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """Print a table and a blank line. A table too long for a comment is cut, and says so."""
-    say(_row(header))
-    say(_row(["---" for _ in header]))
+    """Print a table, if it has rows. One that is too long for a comment is cut, and says so."""
+    if not rows:
+        return
     length = 0
-    for shown, row in enumerate(map(_row, rows)):
-        length += len(row)
+    for number, cells in enumerate([header, ["---"] * len(header), *rows], -2):
+        line = f"| {' | '.join(cells)} |"
+        length += len(line)
         if length > _LONGEST_TABLE:
-            say()
-            say(f"And {len(rows) - shown:,} more; `--format json` lists them all.")
+            say("", f"And {len(rows) - number:,} more; `--format json` lists them all.")
             break
-        say(row)
+        say(line)
     say()
-
-
-def _row(cells: Sequence[str]) -> str:
-    return f"| {' | '.join(cells)} |"

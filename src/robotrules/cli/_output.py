@@ -4,10 +4,11 @@ import dataclasses
 import json
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from enum import Enum
 from typing import Final, TextIO
 
-from .._io import safe
+from .._io import open_rows, safe
 from .._model import Decision
 from .._util import decode, printable
 
@@ -72,20 +73,17 @@ def count(number: int, noun: str) -> str:
 
 
 def say_json(value: object, *, one_line: bool = False, to: TextIO | None = None) -> None:
-    indent = None
-    if not one_line and sys.stdout.isatty():
-        indent = 2
+    indent = 2 if sys.stdout.isatty() and not one_line else None
     text = json.dumps(value, indent=indent, default=_plain)
     print(text.replace("##", "#\\u0023"), file=to)  # "##[" starts a command to a CI runner
 
 
-def say_csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
-    """Print a header, and each row as it comes. A column that a row lacks is empty."""
-    from .._io import open_rows
-
-    with open_rows(sys.stdout, dict.fromkeys(columns, str)) as write:
+def say_rows(form: str, columns: str, rows: Iterable[Mapping[str, object]]) -> None:
+    """Print each row as it comes, as "csv" or "jsonl". A column that a row lacks is empty."""
+    names = dict.fromkeys(columns.split(), str)
+    with open_rows(sys.stdout, names, form) as write:
         for row in rows:
-            write(tuple(map(row.get, columns)))
+            write(tuple(map(row.get, names)))
 
 
 def decision_json(decision: Decision) -> dict[str, object]:
@@ -102,4 +100,6 @@ def decision_json(decision: Decision) -> dict[str, object]:
 def _plain(value: object) -> object:
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    return str(value)
+    if isinstance(value, Iterator):
+        return list(value)
+    return value.value if isinstance(value, Enum) else str(value)

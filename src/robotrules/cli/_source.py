@@ -4,11 +4,11 @@ import argparse
 import io
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+from functools import cache, lru_cache
+from itertools import chain
 from typing import TYPE_CHECKING, Final, cast
 
 from .._analysis import BUDGET, after_origin, diagnose, origin_of, robots_url
@@ -17,13 +17,18 @@ from .._matching import ROBOTS_TXT, cut_origin
 from .._model import Dialect, Reason
 from .._parsing import MAX_BYTES
 from .._ruleset import RuleSet, parse
+from .._url_files import open_table, urls_of
 from .._util import excerpt, has_stray_bytes
 from ._output import report_error, warn
 
 if TYPE_CHECKING:
     from ..fetch import Outcome, Robots
 
-OWN_NAME: Final = "robotrules"
+_OWN_NAME: Final = "robotrules"
+_MEANINGS: Final[dict[Reason | None, str]] = {
+    Reason.NO_FILE: ", so there is no robots.txt and everything is allowed",
+    Reason.UNREACHABLE: ", so crawlers must take everything as blocked for now",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,30 +37,28 @@ class Source:
 
     name: str
     body: bytes
+    dialect: Dialect
     outcome: "Outcome | None" = None
 
-    def parse(self, dialect: Dialect) -> RuleSet:
+    def parse(self) -> RuleSet:
         """Return the rules to judge by. Raise `ValueError` if the body is no robots.txt at all."""
         if self.outcome and self.outcome.reason:
             return self.outcome.rules  # the site sent no file, and its status decides
-        rules = parse(self.body, dialect=dialect)
+        rules = parse(self.body, dialect=self.dialect)
         fault = diagnose(self.body, rules)
         if fault and not fault.has_rules:  # every URL would be allowed
             raise ValueError(f"{self.name} is {fault.explanation}")
         warn_of_faults(self.name, self.body, rules)
         return rules
 
-    def require_answer(self) -> "Source":
-        """Return this source, or raise `ValueError` if its site could not be reached."""
-        if self.outcome and self.outcome.reason is Reason.UNREACHABLE:
-            raise ValueError(f"{self.name} is unreachable")
-        return self
 
-    def require_file(self) -> "Source":
-        """Do as `require_answer` does, and also raise if the site has no robots.txt."""
-        if self.outcome and self.outcome.reason is Reason.NO_FILE:
-            raise ValueError(f"there is no file at {self.name}")
-        return self.require_answer()
+def warn_of_faults(name: str, body: bytes, rules: RuleSet) -> None:
+    if fault := diagnose(body, rules):
+        warn(f"{name} is {fault.explanation}")
+    elif not body:
+        warn(f"{name} is empty, so it allows everything")
+    elif not rules.groups and rules.skipped:
+        warn(f"{name} has no User-agent line, so it allows everything")
 
 
 def add_dialect(parser: argparse.ArgumentParser, flag: str = "--dialect", job: str = "") -> None:
@@ -79,17 +82,24 @@ def add_budget(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_user_agent(parser: argparse.ArgumentParser) -> None:
-    """Add the options for fetching. We send our own name: firewalls refuse a false Googlebot."""
+def add_common(parser: argparse.ArgumentParser, *formats: str) -> None:
+    """Add the options of every command that takes a SOURCE. The first format is the default."""
     parser.add_argument(
         "--user-agent",
-        default=OWN_NAME,
+        default=_OWN_NAME,  # firewalls refuse a false Googlebot
         metavar="HEADER",
         help="the User-Agent to send, if anything is fetched (default: %(default)s)",
     )
     parser.add_argument(
         "--allow-private", action="store_true", help="let a public site lead to a private address"
     )
+    parser.add_argument("--format", choices=formats, default=formats[0])
+
+
+def add_urls(parser: argparse.ArgumentParser, job: str) -> None:
+    job += ": a list, a table or a sitemap, as a file, - or a URL; may be repeated"
+    parser.add_argument("--urls", action="append", default=[], metavar="FILE", help=job)
+    parser.add_argument("--column", metavar="NAME", help="the table's URL column, if not found")
 
 
 def is_on_disk(name: str) -> bool:
@@ -98,162 +108,64 @@ def is_on_disk(name: str) -> bool:
     return not (name == "-" or is_http(name) or is_special)
 
 
-def load(
-    name: str,
-    dialect: Dialect = Dialect.STANDARD,
-    user_agent: str = OWN_NAME,
-    allow_private: bool = False,
-) -> Source:
-    """Read a SOURCE. The last two arguments are for a URL."""
-    if not name:
-        raise ValueError("a file's name is empty; is it a shell variable that was not set?")
-    if is_http(name):
-        return _fetch(name, _robots(dialect, user_agent, allow_private))
-    if name == "-":
-        return Source("<stdin>", binary_stdin().read(MAX_BYTES + 1))
-    with Path(name).open("rb") as file:
-        return Source(name, file.read(MAX_BYTES + 1))
-
-
-def add_urls(parser: argparse.ArgumentParser, job: str) -> None:
-    parser.add_argument(
-        "--urls",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help=f"{job}: a list, a table or a sitemap, as a file, - or a URL; may be repeated",
-    )
-    parser.add_argument(
-        "--column", metavar="NAME", help="the table's URL column, if it is not found"
-    )
-
-
-class UrlFiles:
-    """The URLs in the files that `--urls` names, one file after the other.
-
-    Attributes:
-        url: The URL of the file that is being read; None if it is a local one.
-        is_sitemap: Whether the file that is being read is a sitemap.
-        is_partial: Whether a sitemap that an index lists was reported and passed over.
-    """
-
-    def __init__(self, names: list[str], args: argparse.Namespace) -> None:
-        self._names = names
-        self._args = args
-        self.url: str | None = None
-        self.is_sitemap = False
-        self.is_partial = False
-
-    def __iter__(self) -> Iterator[str]:
-        from .._url_files import open_table, urls_of
-
-        fetching = self._args.user_agent, self._args.allow_private
-        for name in self._names:
-            self.url = name if is_http(name) else None
-            source = name_or_stdin(name)
-            with open_table(source, self._args.column, self._report_skipped, *fetching) as table:
-                self.is_sitemap = table.is_sitemap
-                yield from _warn_of_stray_bytes(urls_of(table))
-
-    def _report_skipped(self, error: Exception) -> None:
-        report_error(error)
-        self.is_partial = True
-
-
-def _warn_of_stray_bytes(urls: Iterator[str]) -> Iterator[str]:
-    """Pass the URLs on, and warn of the first that is not UTF-8. In a log, it may be right."""
-    for url in urls:
-        yield url
-        if has_stray_bytes(url):
-            warn(f"'{excerpt(url)}' is not UTF-8, so it may miss its rule; save the list as UTF-8")
-            break
-    yield from urls
-
-
-def warn_of_other_sites(urls: Iterable[str], source: Source) -> Iterator[str]:
-    """Pass the URLs on, with one warning if a single robots.txt cannot cover them all."""
-    urls = iter(urls)
-    origins = [origin_of(source.name)] if source.outcome else []
-    spellings = set()
-    for url in urls:
-        yield url
-        if cut_origin(url) not in spellings:
-            spellings.add(cut_origin(url))
-            # A path has no origin, and a malformed URL is reported with its verdict.
-            with suppress(ValueError):
-                origins = list(dict.fromkeys([*origins, origin_of(url)]))
-        if len(origins) > 1:
-            warn(
-                f"{source.name} is used for every URL, but it does not cover both "
-                f"{' and '.join(origins)}: each has a robots.txt of its own"
-            )
-            break
-    yield from urls
-
-
 def require_one_stdin(*names: str | None) -> None:
     if names.count("-") > 1:
         raise ValueError("only one input can be standard input")
 
 
 def name_or_stdin(name: str) -> str | io.BufferedReader:
-    if name == "-":
-        return binary_stdin()
-    return name
-
-
-def binary_stdin() -> io.BufferedReader:
+    if name != "-":
+        return name
     if sys.stdin is None:
         raise ValueError("standard input is closed")
     return cast(io.BufferedReader, sys.stdin.buffer)
 
 
-def warn_of_faults(name: str, body: bytes, rules: RuleSet) -> None:
-    fault = diagnose(body, rules)
-    if fault:
-        warn(f"{name} is {fault.explanation}")
-    elif not body:
-        warn(f"{name} is empty, so it allows everything")
-    elif not rules.groups and rules.skipped:
-        warn(f"{name} has no User-agent line, so it allows everything")
+def load(
+    name: str, args: argparse.Namespace, dialect: str = "standard", accept: Collection[Reason] = ()
+) -> Source:
+    """Read a SOURCE. A site that gives no file is an error, unless its reason is in `accept`."""
+    if not name:
+        raise ValueError("a file's name is empty; is it a shell variable that was not set?")
+    if not is_http(name):
+        file = name_or_stdin(name)
+        with open(file, "rb") if isinstance(file, str) else nullcontext(file) as stream:
+            body = stream.read(MAX_BYTES + 1)
+        return Source("<stdin>" if name == "-" else name, body, Dialect(dialect))
+
+    path = after_origin(name)
+    url = origin_of(name) + (ROBOTS_TXT if path in ("", "/") else path)
+    is_draft = url.partition("?")[0] != robots_url(url)
+    if is_draft:
+        warn(f"crawlers never read {url}: they read only {ROBOTS_TXT} at the root of a site")
+    outcome = _robots(args, dialect).read(url)
+    if outcome.reason and outcome.body:  # no robots.txt: `parse` refuses it, and lint says why
+        return Source(url, outcome.body, Dialect(dialect))
+    if outcome.reason and is_draft:  # a missing draft does not open the site
+        raise ValueError(_describe_fetch(url, outcome))
+    _report_fetch(url, outcome)
+    if outcome.reason and outcome.reason not in accept:
+        is_missing = outcome.reason is Reason.NO_FILE
+        raise ValueError(f"there is no file at {url}" if is_missing else f"{url} is unreachable")
+    return Source(url, outcome.body, Dialect(dialect), outcome)
 
 
-def _require_clear_answer(url: str, outcome: "Outcome") -> None:
-    """Only 404 and 410 show that there is no file. Any other refusal may be meant for us alone."""
-    if outcome.reason is Reason.NO_FILE and outcome.status not in (404, 410):
-        raise ValueError(
-            f"{_describe_fetch(url, outcome)}; a firewall may have refused us, so what crawlers "
-            "get is unknown; try another --user-agent, or a saved copy of the file"
-        )
-
-
-def _report_fetch(url: str, outcome: "Outcome") -> None:
-    """Say how the request for a robots.txt went, and what that means for crawlers."""
-    text = _describe_fetch(url, outcome)
-    if outcome.reason is Reason.NO_FILE:
-        text += ", so there is no robots.txt and everything is allowed"
-    elif outcome.reason is Reason.UNREACHABLE:
-        text += ", so crawlers must take everything as blocked for now"
-    warn(text, "fetched")
-
-
-def live_rules(args: argparse.Namespace, files: UrlFiles) -> "Callable[[str], Outcome]":
+def live_rules(args: argparse.Namespace, urls: "Urls") -> "Callable[[str], Outcome]":
     """Return a function that fetches a URL's own robots.txt, and is as strict as with a SOURCE."""
     from .._http import require_public
 
-    robots = _robots(Dialect(args.dialect), args.user_agent, args.allow_private)
+    robots = _robots(args, args.dialect)
     require_public_once = cache(require_public)
-    accepted: set[tuple[str, float]] = set()
+    reported: set[tuple[str, float]] = set()
 
     def outcome_for(url: str) -> "Outcome":
         name = robots_url(url)
-        if files.url and not args.allow_private:  # a site has named this URL, and not the user
-            require_public_once(name, files.url)
+        if is_http(urls.file) and not args.allow_private:  # a site named this URL, not the user
+            require_public_once(name, urls.file)
         outcome = robots.outcome(url)
-        if (name, outcome.expires) not in accepted:
-            _require_clear_answer(name, outcome)
-            accepted.add((name, outcome.expires))
+        if (name, outcome.expires) not in reported:
             _report_fetch(name, outcome)
+            reported.add((name, outcome.expires))
             if not outcome.reason:
                 warn_of_faults(name, outcome.body, outcome.rules)
         return outcome
@@ -261,37 +173,86 @@ def live_rules(args: argparse.Namespace, files: UrlFiles) -> "Callable[[str], Ou
     return outcome_for
 
 
-def _robots(dialect: Dialect, user_agent: str, allow_private: bool) -> "Robots":
-    from ..fetch import Policy, Robots
+def _robots(args: argparse.Namespace, dialect: str) -> "Robots":
+    from ..fetch import Policy, Robots  # slow to import, and most sources are local
 
-    policy = Policy(dialect=dialect)
-    return Robots(OWN_NAME, user_agent=user_agent, policy=policy, allow_private=allow_private)
+    policy = Policy(dialect=Dialect(dialect))
+    return Robots(
+        _OWN_NAME, user_agent=args.user_agent, policy=policy, allow_private=args.allow_private
+    )
 
 
-def _fetch(url: str, robots: "Robots") -> Source:
-    """Fetch a URL or, for a site's home page, its robots.txt."""
-    target = after_origin(url)
-    if target in ("", "/"):
-        target = ROBOTS_TXT
-    url = origin_of(url) + target
-    is_robots_txt = target.partition("?")[0] == ROBOTS_TXT
-    if not is_robots_txt:
-        warn(f"crawlers never read {url}: they read only {ROBOTS_TXT} at the root of a site")
-    outcome = robots.read(url)
-    if outcome.reason and outcome.body:  # no robots.txt: `parse` refuses it, and lint says why
-        return Source(url, outcome.body)
-    if outcome.reason and not is_robots_txt:  # a missing draft does not open the site
-        raise ValueError(_describe_fetch(url, outcome))
-    _require_clear_answer(url, outcome)
-    _report_fetch(url, outcome)
-    return Source(url, outcome.body, outcome)
+def _report_fetch(url: str, outcome: "Outcome") -> None:
+    """Say how a fetch went, or raise `ValueError` for a refusal, which may be for us alone."""
+    if outcome.reason is Reason.NO_FILE and outcome.status not in (404, 410):
+        raise ValueError(
+            f"{_describe_fetch(url, outcome)}; a firewall may have refused us, so what crawlers "
+            "get is unknown; try another --user-agent, or a saved copy of the file"
+        )
+    warn(_describe_fetch(url, outcome) + _MEANINGS.get(outcome.reason, ""), "fetched")
 
 
 def _describe_fetch(url: str, outcome: "Outcome") -> str:
-    steps = [url]
-    steps += [f"redirected to {hop}" for hop in outcome.redirects]
-    if outcome.status is not None:
-        steps.append(f"status {outcome.status}")
-    if outcome.error:
-        steps.append(outcome.error)
-    return ", ".join(steps)
+    hops = [f"redirected to {hop}" for hop in outcome.redirects]
+    status = f"status {outcome.status}" if outcome.status else None
+    return ", ".join(filter(None, [url, *hops, status, outcome.error]))
+
+
+class Urls:
+    """The URLs to judge: those in `given`, and then those in the files that `--urls` names.
+
+    Attributes:
+        file: The name of the file that is being read, or "" before the first.
+        is_sitemap: Whether that file is a sitemap.
+        is_partial: Whether a sitemap that an index lists was reported and passed over.
+    """
+
+    def __init__(
+        self, given: list[str], files: list[str], args: argparse.Namespace, source: Source | None
+    ) -> None:
+        self.file = ""
+        self.is_sitemap = False
+        self.is_partial = False
+        self._urls: Iterator[str] = chain(given, self._read(files, args))
+        if source:
+            self._urls = _warn_of_other_sites(self._urls, source)
+
+    def __iter__(self) -> Iterator[str]:
+        return self._urls
+
+    def _read(self, files: list[str], args: argparse.Namespace) -> Iterator[str]:
+        options = args.column, self._report_skipped, args.user_agent, args.allow_private
+        for name in files:
+            self.file = name
+            with open_table(name_or_stdin(name), *options) as table:
+                self.is_sitemap = table.is_sitemap
+                has_warned = False
+                for url in urls_of(table):
+                    yield url
+                    if not has_warned and has_stray_bytes(url):  # from a log, it may be right
+                        problem = "is not UTF-8, so it may miss its rule; save the list as UTF-8"
+                        warn(f"'{excerpt(url)}' {problem}")
+                        has_warned = True
+
+    def _report_skipped(self, error: Exception) -> None:
+        report_error(error)
+        self.is_partial = True
+
+
+def _warn_of_other_sites(urls: Iterator[str], source: Source) -> Iterator[str]:
+    """Pass the URLs on, with one warning if a single robots.txt cannot cover them all."""
+    origin_once = lru_cache(origin_of)
+    first = origin_of(source.name) if source.outcome else None
+    for url in urls:
+        yield url
+        if is_http(url):
+            with suppress(ValueError):  # a malformed URL is reported with its verdict
+                origin = origin_once(cut_origin(url))
+                first = first or origin
+                if origin != first:
+                    warn(
+                        f"{source.name} is used for every URL, but it does not cover both "
+                        f"{first} and {origin}: each has a robots.txt of its own"
+                    )
+                    break
+    yield from urls

@@ -6,7 +6,7 @@ from typing import Final
 
 from ..traffic import CrawlerTraffic, Traffic
 from ._markdown import code, say_table
-from ._output import count, say, say_csv, say_json, warn
+from ._output import count, say, say_json, say_rows, warn
 
 _FORGED: Final = "A User-Agent can be forged: check a crawler's addresses before you blame it."
 _MOST_RULES: Final = 5  # for each crawler; JSON has them all
@@ -26,7 +26,7 @@ def say_traffic(traffic: Traffic, form: str) -> None:
         for crawler in traffic.crawlers:
             say_json(crawler, one_line=True)
     else:
-        say_csv(_COLUMNS.split(), map(_row, traffic.crawlers))
+        say_rows("csv", _COLUMNS, map(_row, traffic.crawlers))
     stream = sys.stdout if form in ("text", "markdown") else sys.stderr
     say(_summary(traffic), to=stream)
     if traffic.first_unreadable:
@@ -50,8 +50,7 @@ def _say_text(traffic: Traffic) -> None:
 
 
 def _say_markdown(traffic: Traffic) -> None:
-    say("### Who obeys robots.txt")
-    say()
+    say("### Who obeys robots.txt", "")
     rows = []
     for crawler in traffic.crawlers:
         rules = [

@@ -12,25 +12,15 @@ import argparse
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from typing import Final
 
 from .._analysis import select_all, split_agents
 from .._io import SitemapEntry, is_http
-from .._model import Dialect
-from ..check import Rules, Verdict, check, check_pages, summarize
-from ._check_report import Printer
+from .._model import Reason
+from ..check import Verdict, check, check_pages, summarize
+from ._check_report import say_tallies, say_verdicts
 from ._output import VERDICTS, count, warn
-from ._source import (
-    UrlFiles,
-    add_dialect,
-    add_urls,
-    add_user_agent,
-    live_rules,
-    load,
-    require_one_stdin,
-    warn_of_other_sites,
-)
+from ._source import Urls, add_common, add_dialect, add_urls, live_rules, load, require_one_stdin
 
 _LIST_ENDINGS: Final = (".xml", ".gz", ".csv", ".tsv", ".txt", ".jsonl", ".parquet")
 
@@ -56,37 +46,27 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "and its blocked redirects, scripts, stylesheets, canonical URL and preview image",
     )
     add_dialect(parser)
-    add_user_agent(parser)
-    parser.add_argument("--format", choices=["text", "json", "csv"], default="text")
+    add_common(parser, "text", "json", "csv")
 
 
 def run(args: argparse.Namespace) -> int:
     name, agent, given = _split(args.words)
-    lists = args.urls if args.urls or given else ["-"]
-    require_one_stdin(name, *lists)
-    files = UrlFiles(lists, args)
-    urls: Iterable[str] = chain(given, files)
-    dialect = Dialect(args.dialect)
-    rules: Rules
-    if name is None:
-        source, parsed = None, []
-        rules = live_rules(args, files)
-    else:
-        source = load(name, dialect, args.user_agent, args.allow_private)
-        parsed = [source.parse(dialect)]
-        rules = source.outcome or parsed[0]
-        urls = warn_of_other_sites(urls, source)
+    files = args.urls if args.urls or given else ["-"]
+    require_one_stdin(name, *files)
+    source, parsed = None, []
+    if name is not None:
+        source = load(name, args, args.dialect, accept=(Reason.NO_FILE, Reason.UNREACHABLE))
+        parsed = [source.parse()]
+    urls = Urls(given, files, args, source)
+    rules = (source.outcome or parsed[0]) if source else live_rules(args, urls)
     agents = [crawler.token for crawler in select_all(split_agents(agent), files=parsed)]
 
     if args.pages:
-        origin = next(filter(is_http, [name or "", *given, *args.urls]), None)
-        # The command line's URLs come before a file is opened, so they are not marked.
-        entries = (SitemapEntry(url) if files.is_sitemap else url for url in urls)
         verdicts = check_pages(
             rules,
             agents,
-            entries,
-            origin=origin,
+            (SitemapEntry(url) if urls.is_sitemap else url for url in urls),
+            origin=next(filter(is_http, [name or "", *given, *args.urls]), None),
             user_agent=args.user_agent,
             allow_private=args.allow_private,
         )
@@ -95,24 +75,29 @@ def run(args: argparse.Namespace) -> int:
 
     answers: Counter[str] = Counter()
     pages: Counter[str] = Counter()
-    verdicts = _counted(verdicts, answers, pages)
-    if args.only_blocked:
-        verdicts = filter(_needs_attention, verdicts)
-    printer = Printer(args, source, name_agents=len(agents) > 1)
+    statuses: set[int] = set()
+
+    def count_and_filter(verdicts: Iterable[Verdict]) -> Iterator[Verdict]:
+        last_error = None
+        for verdict in verdicts:
+            if verdict.error and verdict.error != last_error:  # it repeats for each agent
+                warn(last_error := verdict.error, "error")
+            answers[VERDICTS[None if verdict.error else bool(verdict)]] += 1
+            if page := verdict.page:
+                pages.update([page.state, *page.problems])
+                pages.update({f"blocked-{link.kind}" for link in page.blocked_links})
+            statuses.add(status := _status_of(verdict))
+            if status or not args.only_blocked:
+                yield verdict
+
     if args.summary:
-        printer.say_tallies(summarize(verdicts))
+        say_tallies(summarize(count_and_filter(verdicts)), args.format, source, len(agents) > 1)
     else:
-        printer.say_verdicts(verdicts)
+        say_verdicts(count_and_filter(verdicts), args, source, len(agents) > 1)
     if args.urls:
-        text = f"{count(answers.total(), 'verdict')}: {_listed(answers)}"
-        if pages:
-            text += f"; their pages: {_listed(pages)}"
-        warn(text, "checked")
-    if answers["not judged"] or pages["not read"] or files.is_partial:
-        return 2
-    if answers["blocked"] or pages.keys() - {"index", "noindex"}:
-        return 1
-    return 0
+        their_pages = f"; their pages: {_listed(pages)}" if pages else ""
+        warn(f"{count(answers.total(), 'verdict')}: {_listed(answers)}{their_pages}", "checked")
+    return 2 if urls.is_partial else max(statuses)
 
 
 def _split(words: list[str]) -> tuple[str | None, str, list[str]]:
@@ -133,28 +118,12 @@ def _split(words: list[str]) -> tuple[str | None, str, list[str]]:
     return source, agent, urls
 
 
-def _needs_attention(verdict: Verdict) -> bool:
+def _status_of(verdict: Verdict) -> int:
+    """Return the exit status for one verdict. A blocked redirect needs no page to be an answer."""
     page = verdict.page
-    return not verdict or bool(page and (page.error or page.problems or page.blocked_links))
-
-
-def _counted(
-    verdicts: Iterable[Verdict], answers: Counter[str], pages: Counter[str]
-) -> Iterator[Verdict]:
-    """Pass the verdicts on, and count them. An error that repeats is reported once."""
-    reported = None
-    for verdict in verdicts:
-        if verdict.decision is None:
-            answers["not judged"] += 1
-            if verdict.error != reported:
-                warn(str(verdict.error), "error")
-                reported = verdict.error
-        else:
-            answers[VERDICTS[verdict.decision.allowed]] += 1
-        if verdict.page:
-            pages.update([verdict.page.state, *verdict.page.problems])
-            pages.update({f"blocked-{link.kind}" for link in verdict.page.blocked_links})
-        yield verdict
+    if verdict.error or (page and page.state == "not read" and not page.blocked_links):
+        return 2
+    return int(not verdict or bool(page and (page.error or page.problems or page.blocked_links)))
 
 
 def _listed(counts: Counter[str]) -> str:

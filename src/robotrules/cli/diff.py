@@ -11,40 +11,21 @@ With --urls, only those URLs are compared, and each one that changes is listed.
 import argparse
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import chain, groupby
-from typing import Final, NamedTuple
+from typing import Final
 
 from .._analysis import find
-from .._model import Decision, Dialect, RequestRate, VisitTime
-from .._ruleset import RuleSet
+from .._model import Decision, Reason, RequestRate, VisitTime
 from .._util import shorten
 from ..diff import Change, RecordChange, UrlChange, diff, diff_urls, fallback_notes
 from ._markdown import code, say_table, some_of
 from ._output import COLOUR_OF, VERDICTS, count, decision_json, say, say_json, warn
-from ._source import (
-    Source,
-    UrlFiles,
-    add_budget,
-    add_dialect,
-    add_urls,
-    add_user_agent,
-    load,
-    require_one_stdin,
-    warn_of_other_sites,
-)
+from ._source import Urls, add_budget, add_common, add_dialect, add_urls, load, require_one_stdin
 
 _NO_CHANGE: Final = "No change for any agent or path."
 _OVER_BUDGET: Final = "the work budget ran out, so there may be more changes; raise --budget"
 _PASSED_OVER: Final = "a sitemap of the index could not be read, so its URLs were not compared"
 
-
-class _Differences(NamedTuple):
-    """The report for people, which is printed as text or as Markdown."""
-
-    changes: Sequence[UrlChange]  # sorted by their agents
-    records: dict[RecordChange, list[str]]  # each with its agents; none if it is the whole file's
-    notes: Sequence[str]
-    conclusion: str | None
-    why_incomplete: str | None
+_Settings = dict[RecordChange, list[str]]  # each with its agents; none if it is the whole file's
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -55,63 +36,54 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_dialect(parser, "--old-dialect", "how to read OLD, if not as --dialect says")
     add_dialect(parser, "--new-dialect", "how to read NEW, if not as --dialect says")
     add_budget(parser)
-    add_user_agent(parser)
-    parser.add_argument("--format", choices=["text", "markdown", "json"], default="text")
+    add_common(parser, "text", "markdown", "json")
 
 
 def run(args: argparse.Namespace) -> int:
     require_one_stdin(args.old, args.new, *args.urls)
     if args.column is not None and not args.urls:
         raise ValueError("--column needs --urls")
-    old_dialect = Dialect(args.old_dialect or args.dialect)
-    new_dialect = Dialect(args.new_dialect or args.dialect)
-    fetching = args.user_agent, args.allow_private
-    old_source = load(args.old, old_dialect, *fetching).require_answer()
-    old = old_source.parse(old_dialect)
-    new = load(args.new, new_dialect, *fetching).require_answer().parse(new_dialect)
-    if not args.urls:
-        return _compare_all_paths(old, new, args)
-    return _compare_urls(old, new, old_source, args)
+    source = load(args.old, args, args.old_dialect or args.dialect, accept=[Reason.NO_FILE])
+    old = source.parse()
+    new = load(args.new, args, args.new_dialect or args.dialect, accept=[Reason.NO_FILE]).parse()
 
-
-def _compare_urls(old: RuleSet, new: RuleSet, old_source: Source, args: argparse.Namespace) -> int:
-    files = UrlFiles(args.urls, args)
-    urls = list(warn_of_other_sites(files, old_source))
-    changes = diff_urls(old, new, urls)
+    if args.urls:
+        files = Urls([], args.urls, args, source)
+        urls = list(files)
+        changes, settings = diff_urls(old, new, urls), {}
+        document = {"urls": len(set(urls)), "url_changes": map(_change_json, changes)}
+        why_incomplete = _PASSED_OVER if files.is_partial else None
+        conclusion = _summary(changes, len(set(urls)))
+    else:
+        result = diff(old, new, budget=args.budget)
+        changes, settings = _merge_changes(result.changes), _merge_records(result.record_changes)
+        rows = map(_change_json, result.changes)
+        document = {"changes": rows, "record_changes": result.record_changes}
+        why_incomplete = None if result.complete else _OVER_BUDGET
+        conclusion = "" if changes or settings or why_incomplete else _NO_CHANGE
     agent_lists = dict.fromkeys(change.agents for change in changes)
-    notes = fallback_notes(old, new, chain.from_iterable(agent_lists))
-    total, complete = len(set(urls)), not files.is_partial
-    if args.format == "json":
-        rows = [_change_json(change) for change in changes]
-        say_json({"urls": total, "url_changes": rows, "complete": complete, "notes": notes})
-    else:
-        why = None if complete else _PASSED_OVER
-        _SAY[args.format](_Differences(changes, {}, notes, _summary(changes, total), why))
-    if not complete:
-        return 2
-    return int(bool(changes))
+    notes = fallback_notes(old, new, chain(*agent_lists, *settings.values()))
 
-
-def _compare_all_paths(old: RuleSet, new: RuleSet, args: argparse.Namespace) -> int:
-    result = diff(old, new, budget=args.budget)
-    different = bool(result.changes or result.record_changes)
-    agents = [change.agent for change in result.changes]
-    agents += [record.agent for record in result.record_changes if record.agent]
-    notes = fallback_notes(old, new, agents)
     if args.format == "json":
-        rows = [_change_json(change) for change in result.changes]
-        found = {"changes": rows, "record_changes": result.record_changes}
-        say_json({**found, "complete": result.complete, "notes": notes})
+        say_json({**document, "complete": not why_incomplete, "notes": notes})
+    elif args.format == "markdown":
+        say("### What this change to robots.txt does", "")
+        for paragraph in (conclusion, why_incomplete and f"**Incomplete:** {why_incomplete}."):
+            if paragraph:
+                say(paragraph, "")
+        _say_tables(changes, settings)
+        for note in notes:
+            say(f"- {code(note)}")
     else:
-        conclusion = _NO_CHANGE if result.complete and not different else None
-        why = None if result.complete else _OVER_BUDGET
-        changes, records = _merge_changes(result.changes), _merge_records(result.record_changes)
-        _SAY[args.format](_Differences(changes, records, notes, conclusion, why))
-    if not result.complete:
+        _say_text(changes, settings)
+        for line in filter(None, [*notes, conclusion]):
+            say(line)
+
+    status = int(bool(changes or settings))
+    if why_incomplete == _OVER_BUDGET:
         warn(f"incomplete: {_OVER_BUDGET}")
-        if not different:
-            return 2
-    return int(different)
+        return status or 2
+    return 2 if why_incomplete else status
 
 
 def _summary(changes: Sequence[UrlChange], total: int) -> str:
@@ -151,9 +123,9 @@ def _merge_changes(changes: Iterable[Change]) -> list[UrlChange]:
     return merged
 
 
-def _merge_records(records: Iterable[RecordChange]) -> dict[RecordChange, list[str]]:
+def _merge_records(records: Iterable[RecordChange]) -> _Settings:
     """Merge the agents for which a setting changes in the same way."""
-    merged: dict[RecordChange, list[str]] = {}
+    merged: _Settings = {}
     for record in records:
         if record.agent is None:
             merged[record] = []
@@ -163,36 +135,24 @@ def _merge_records(records: Iterable[RecordChange]) -> dict[RecordChange, list[s
     return merged
 
 
-def _say_text(found: _Differences) -> None:
-    for agents, changes in groupby(found.changes, lambda change: change.agents):
+def _say_text(changes: list[UrlChange], settings: _Settings) -> None:
+    for agents, their_changes in groupby(changes, lambda change: change.agents):
         say(f"For {_agents(agents, shorten)}:")
-        for change in changes:
+        for change in their_changes:
             verdict = f"now {VERDICTS[change.after.allowed]}"
             say(f"  {verdict}  {change.url}", paint=(verdict, COLOUR_OF[change.after.allowed]))
             say(f"    before  {_cause(change.before, str)}")
             say(f"    after   {_cause(change.after, str)}")
             for override in _overrides(change, str):
                 say(f"            {override}")
-    for record, owners in found.records.items():
+    for record, owners in settings.items():
         subject = record.key.capitalize()
         if owners:
             subject += f" for {_agents(owners, shorten)}"
         say(f"{subject}: {_value(record.before)} -> {_value(record.after)}")
-    for note in found.notes:
-        say(note)
-    if found.conclusion:
-        say(found.conclusion)
 
 
-def _say_markdown(found: _Differences) -> None:
-    say("### What this change to robots.txt does")
-    say()
-    if found.conclusion:
-        say(found.conclusion)
-        say()
-    if found.why_incomplete:
-        say(f"**Incomplete:** {found.why_incomplete}.")
-        say()
+def _say_tables(changes: list[UrlChange], settings: _Settings) -> None:
     rows = [
         [
             _agents(change.agents, code),
@@ -201,10 +161,9 @@ def _say_markdown(found: _Differences) -> None:
             _cause(change.before, code),
             "; ".join([_cause(change.after, code), *_overrides(change, code)]),
         ]
-        for change in found.changes
+        for change in changes
     ]
-    if rows:
-        say_table(["For", "Now", "URL", "Before", "After"], rows)
+    say_table(["For", "Now", "URL", "Before", "After"], rows)
     rows = [
         [
             record.key.capitalize(),
@@ -212,15 +171,9 @@ def _say_markdown(found: _Differences) -> None:
             code(_value(record.before)),
             code(_value(record.after)),
         ]
-        for record, owners in found.records.items()
+        for record, owners in settings.items()
     ]
-    if rows:
-        say_table(["Setting", "For", "Before", "After"], rows)
-    for note in found.notes:
-        say(f"- {code(note)}")
-
-
-_SAY: Final = {"text": _say_text, "markdown": _say_markdown}
+    say_table(["Setting", "For", "Before", "After"], rows)
 
 
 def _agents(names: Sequence[str], quote: Callable[[str], str]) -> str:

@@ -10,11 +10,10 @@ import sys
 
 from .._analysis import split_agents
 from .._io import replacing
-from .._model import Dialect
 from .._util import excerpt
 from ..edit import Refused, edit
 from ._output import count, say, say_file, say_json, warn
-from ._source import add_budget, add_user_agent, is_on_disk, load
+from ._source import add_budget, add_common, is_on_disk, load
 
 
 class _Agent(argparse.Action):
@@ -49,15 +48,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         ("--write", "replace FILE, and list the changes"),
     ):
         parser.add_argument(flag, action="store_true", help=job)
-    add_user_agent(parser)
     add_budget(parser)
-    parser.add_argument("--format", choices=["text", "json"], default="text")
+    add_common(parser, "text", "json")
 
 
 def run(args: argparse.Namespace) -> int:
     if args.write and not is_on_disk(args.file):
         raise ValueError("--write needs a file on disk; without it, the new file is printed")
-    source = load(args.file, Dialect.STANDARD, args.user_agent, args.allow_private).require_file()
+    source = load(args.file, args)
     try:
         result = edit(
             source.body,

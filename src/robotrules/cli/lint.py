@@ -1,7 +1,7 @@
 """Find the mistakes in robots.txt files, and mend those whose repair changes no verdict.
 
 A comment on a line silences a check there:  # robotrules: ignore[RR502]
-docs/lint.md lists the checks.
+docs/lint.md lists the checks. --format github annotates a pull request.
 """
 
 import argparse
@@ -13,11 +13,10 @@ from dataclasses import asdict
 from typing import Final
 
 from .._io import replacing
-from .._model import Dialect
 from .._util import decode
 from ..lint import Finding, Repair, Severity, lint, patch, repair
 from ._output import annotate, count, report_error, say, say_file, say_json, warn
-from ._source import Source, add_user_agent, is_on_disk, load
+from ._source import Source, add_common, is_on_disk, load
 
 _COLOURS: Final = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: "cyan"}
 _DIFF_COLOURS: Final = {"-": "red", "+": "green", "@": "cyan"}
@@ -61,13 +60,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="warning",
         help="the least severity that gives exit status 1 (default: warning)",
     )
-    parser.add_argument(
-        "--format",
-        choices=["full", "concise", "json", "github"],
-        default="full",
-        help="github annotates a pull request (default: full)",
-    )
-    add_user_agent(parser)
+    add_common(parser, "full", "concise", "json", "github")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -79,9 +72,7 @@ def run(args: argparse.Namespace) -> int:
         try:
             if args.fix:
                 _fix_in_place(name, args)
-            source = load(
-                name, Dialect.STANDARD, args.user_agent, args.allow_private
-            ).require_file()
+            source = load(name, args)
             if args.diff:
                 repairs[source.name] = _repair(source, args)
             else:
@@ -107,7 +98,7 @@ def _repair(source: Source, args: argparse.Namespace) -> Repair[bytes]:
 def _fix_in_place(name: str, args: argparse.Namespace) -> None:
     if not is_on_disk(name):
         raise ValueError(f"--fix rewrites a file, and {name} is none; --diff shows the fixes")
-    repaired = _repair(load(name), args)
+    repaired = _repair(load(name, args), args)
     if not repaired.fixes:
         return
     with replacing(name) as file:

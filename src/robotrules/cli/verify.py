@@ -13,10 +13,10 @@ import argparse
 from typing import Final
 
 from .._io import is_http
-from .._model import Dialect
+from .._model import Reason
 from ..verify import Report, Result, verify
 from ._output import annotate, count, decision_json, say, say_json, warn
-from ._source import add_budget, add_dialect, add_user_agent, load, require_one_stdin
+from ._source import add_budget, add_common, add_dialect, load, require_one_stdin
 
 _MOST_SHOWN: Final = 5  # failures of one expectation; JSON has them all
 
@@ -25,19 +25,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="SOURCE", help="the robots.txt: a file, - or a URL")
     parser.add_argument("expectations", metavar="EXPECTATIONS", help="a file or -")
     add_dialect(parser)
-    add_user_agent(parser)
     add_budget(parser)
-    parser.add_argument("--format", choices=["text", "json", "github"], default="text")
+    add_common(parser, "text", "json", "github")
 
 
 def run(args: argparse.Namespace) -> int:
     if is_http(args.expectations):
         raise ValueError("EXPECTATIONS is a file or -; the robots.txt comes first")
     require_one_stdin(args.source, args.expectations)
-    expectations = load(args.expectations)
-    dialect = Dialect(args.dialect)
-    source = load(args.source, dialect, args.user_agent, args.allow_private).require_answer()
-    report = verify(source.parse(dialect), expectations.body, budget=args.budget)
+    expectations = load(args.expectations, args)
+    rules = load(args.source, args, args.dialect, accept=[Reason.NO_FILE]).parse()
+    report = verify(rules, expectations.body, budget=args.budget)
 
     if args.format == "json":
         results = [_result_json(result) for result in report.results]
