@@ -1,10 +1,12 @@
 """Users' files: rows in and out. Nothing here knows of robots.txt."""
 
-from .escapes import safe, url_line
+from .escapes import safe, url_lines
 from .files import (
     DRAFTS,
+    DamageError,
     Input,
     Source,
+    Unpacked,
     compression_of,
     files_in,
     is_same_file,
@@ -16,4 +18,4 @@ from .files import (
 )
 from .logs import Log, LoggedRequest
 from .sitemaps import MAX_BYTES, OnError, SitemapEntry, Walk, is_http, unpacked
-from .tables import Reader, format_of, open_reader, open_rows, open_writer
+from .tables import Batch, Reader, Write, format_of, open_reader, open_rows, open_writer

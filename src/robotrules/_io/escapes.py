@@ -1,6 +1,7 @@
 """A stranger's text, spelt so that a log or a spreadsheet does not act on it."""
 
 import re
+from collections.abc import Iterable
 from typing import Final
 
 from .._util import has_controls, percent_encode, printable
@@ -35,8 +36,12 @@ def cell(text: str) -> str:
     return no_formula(text)
 
 
-def url_line(text: str) -> str:
-    """Make text fit for a line in a list of URLs. A URL stays the same URL."""
+def url_lines(urls: Iterable[str | None]) -> str:
+    """Return a list of URLs, one a line. Each URL stays the same URL."""
+    return "".join([_url_line((url or "").strip()) + "\n" for url in urls])
+
+
+def _url_line(text: str) -> str:
     is_url = text.startswith(("https://", "http://"))
     if is_url and text.isprintable() and "##" not in text:
         return text

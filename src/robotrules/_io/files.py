@@ -8,6 +8,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, Final
@@ -32,6 +33,10 @@ _WORKBOOK_STARTS: Final = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _BUFFER: Final = 8192
 
 
+class DamageError(Exception):
+    """A file cannot be read any further. The message says why, and does not name the file."""
+
+
 class Input:
     """An open file or pipe. `stream` gives its bytes, unpacked if they are compressed.
 
@@ -51,8 +56,9 @@ class Input:
         self.stream = io.BufferedReader(_Borrowed(self._file, self.name), _BUFFER)
         self._ending = compression_of(self.stream.peek())
         if self._ending:
-            unpacked, damage = _unpacker(self._ending, self.stream)
-            self.stream = io.BufferedReader(_Borrowed(unpacked, self.name, damage), _BUFFER)
+            padding = b"\0" if self._ending in (".gz", ".xz") else b""
+            unpacked = Unpacked(self.stream, self._ending, padding)
+            self.stream = io.BufferedReader(_Borrowed(unpacked, self.name), _BUFFER)
 
     @property
     def can_rewind(self) -> bool:
@@ -90,13 +96,12 @@ class Input:
 
 
 class _Borrowed(io.RawIOBase):
-    """Reads a stream without ever closing it. The errors in `damage` become `ValueError`."""
+    """Reads a stream without ever closing it. Damage is a `ValueError` with the file's name."""
 
-    def __init__(self, stream: Any, name: str, damage: tuple[type[Exception], ...] = ()) -> None:
+    def __init__(self, stream: Any, name: str) -> None:
         # `read1` gives what has arrived, so that a slow pipe is not waited for.
         self._read = getattr(stream, "read1", stream.read)
         self._name = name
-        self._damage = damage
 
     def readable(self) -> bool:
         return True
@@ -104,35 +109,46 @@ class _Borrowed(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         try:
             data = self._read(len(buffer))
-        except self._damage as error:
+        except DamageError as error:
             raise ValueError(f"cannot read {self._name}: {error}") from None
         buffer[: len(data)] = data
         return len(data)
 
 
-class _Concatenated:
-    """Unpacks bzip2 or xz streams that follow each other, with `padding` bytes between them.
+class Unpacked:
+    """The content of a compressed file, which may have several parts with `padding` between them.
 
-    `bz2.open` and `lzma.open` take a later stream whose start is damaged for the file's end.
+    `bz2.open`, `lzma.open` and warcio would take a damaged later part for the end of the file.
     """
 
-    def __init__(self, file: Any, new: Callable[[], Any], padding: bytes) -> None:
-        self._file, self._new, self._padding = file, new, padding
-        self._decompressor = new()
+    def __init__(self, file: io.BufferedIOBase, ending: str, padding: bytes = b"") -> None:
+        self.part = 0
+        """The number of the part that is being read."""
+        self.garbled_part: int | None = None
+        self._file = file
+        self._padding = padding
+        self._new, self._error = _decompressor_for(ending)
+        self._decompressor = self._new()
 
     def read(self, size: int) -> bytes:
+        """Return up to `size` bytes, all of one part, or raise `DamageError`."""
+        data = getattr(self._decompressor, "unconsumed_tail", b"")  # only zlib hands input back
         while True:
-            data = b""
             if self._decompressor.eof:
                 data = self._decompressor.unused_data
                 while not (data := data.lstrip(self._padding)):
                     if not (data := self._file.read1()):
                         return b""
+                self.part += 1
                 self._decompressor = self._new()
-            elif self._decompressor.needs_input and not (data := self._file.read1()):
-                raise EOFError("the compressed data is cut short")
-            if unpacked := self._decompressor.decompress(data, size):
-                return bytes(unpacked)
+            try:
+                if unpacked := self._decompressor.decompress(data, size):
+                    return bytes(unpacked)
+            except self._error:
+                self.garbled_part = self.part
+                raise DamageError("its compressed data is garbled") from None
+            if not self._decompressor.eof and not (data := self._file.read1()):
+                raise DamageError("it is cut short")
 
 
 @contextmanager
@@ -188,18 +204,17 @@ def zstd() -> Any:
         raise ImportError(needs_extra("Zstandard (.zst)", "zstd")) from None
 
 
-def _unpacker(ending: str, file: Any) -> tuple[Any, tuple[type[Exception], ...]]:
-    """Return the unpacked stream of a file, and the errors that damage to it raises."""
+def _decompressor_for(ending: str) -> tuple[Callable[[], Any], type[Exception]]:
+    """Return what makes the decompressor for one part, and the error that garbled data raises."""
     if ending == ".gz":
-        return import_module("gzip").open(file), (EOFError, OSError, zlib.error)
+        return partial(zlib.decompressobj, 16 + zlib.MAX_WBITS), zlib.error
     if ending == ".bz2":
-        return _Concatenated(file, import_module("bz2").BZ2Decompressor, b""), (EOFError, OSError)
+        return import_module("bz2").BZ2Decompressor, OSError
     if ending == ".xz":
-        lzma = import_module("lzma")
-        return _Concatenated(file, lzma.LZMADecompressor, b"\0"), (EOFError, lzma.LZMAError)
+        return import_module("lzma").LZMADecompressor, import_module("lzma").LZMAError
     # Large datasets are packed with --long=31, which the library refuses by default.
     window = zstd().DecompressionParameter.window_log_max
-    return zstd().open(file, options={window: window.bounds()[1]}), (EOFError, zstd().ZstdError)
+    return partial(zstd().ZstdDecompressor, options={window: window.bounds()[1]}), zstd().ZstdError
 
 
 def _packer(ending: str, file: IO[bytes]) -> Any:
@@ -249,13 +264,11 @@ def _copy_owner_and_mode(old: Path, new: Path) -> None:
 
 def is_same_file(path: str | os.PathLike[str], other: Source) -> bool:
     """Tell whether a path names the same regular file as another path or an open stream."""
-    if not os.path.isfile(path):
+    try:
+        facts = os.stat(other if isinstance(other, str | os.PathLike) else other.fileno())
+        return os.path.isfile(path) and os.path.samestat(os.stat(path), facts)
+    except OSError:
         return False
-    with suppress(OSError):
-        if isinstance(other, str | os.PathLike):
-            return os.path.samefile(path, other)
-        return os.path.samestat(os.stat(path), os.fstat(other.fileno()))
-    return False
 
 
 def files_in(folder: Path, above: tuple[Path, ...] = ()) -> list[str]:

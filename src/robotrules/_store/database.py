@@ -178,6 +178,18 @@ def is_store(path: str | os.PathLike[str]) -> bool:
         return False
 
 
+@contextmanager
+def scratch_database() -> Iterator[sqlite3.Connection]:
+    """Open a database for what need not fit in memory. Its file goes away with the process."""
+    try:
+        with closing(sqlite3.connect("")) as database:
+            yield database
+    except sqlite3.OperationalError as error:
+        raise OSError(
+            f"cannot use a temporary file; set TMPDIR to a larger disk: {error}"
+        ) from None
+
+
 def _lacks_own_files(error: Exception) -> bool:
     """Tell whether a reader failed because it may not make SQLite's -wal and -shm files."""
     name = getattr(error, "sqlite_errorname", "")

@@ -26,9 +26,18 @@ from .._answers import (
     read_value,
     time_in,
 )
-from .._store import RedisStore, StoreLike, StoreSource, opened, put_many, store_name
+from .._io import DamageError
+from .._store import (
+    RedisStore,
+    StoreLike,
+    StoreSource,
+    opened,
+    put_many,
+    scratch_database,
+    store_name,
+)
 from .._util import excerpt
-from ._collect import POLICY, count_origin, field_for, scratch_database
+from ._collect import POLICY, count_origin, field_for
 from ._results import Collected
 
 Pairs = Iterable[tuple[str, bytes]]
@@ -57,7 +66,7 @@ def import_warc(
             read as ISO 8601. `store` must hold nothing later.
         progress: Called with the bytes of the archives read so far, and the bytes in all.
     """
-    from ._warc import DamageError, captures_in  # needs the extra
+    from ._warc import captures_in  # needs the extra
 
     if isinstance(archives, str | os.PathLike):
         archives = [archives]

@@ -18,13 +18,7 @@ from ._results import Counts, FilterVerdict
 FilePath = str | os.PathLike[str]
 
 _NAMES_SHOWN: Final = 5
-_FAULT_NAMES: Final = {
-    Fault.UTF16: "utf-16",
-    Fault.BINARY: "binary",
-    Fault.HTML: "html",
-    Fault.RULES_IN_HTML: "html",
-    Fault.CUT: "truncated",
-}
+_RENAMED_FAULTS: Final = {Fault.RULES_IN_HTML: "html", Fault.CUT: "truncated"}
 _FAULTY_FILES: Final = {
     "utf-16": "stored files in UTF-16, which allow everything",
     "binary": "stored files that are binary, which allow everything",
@@ -41,6 +35,7 @@ class Options(NamedTuple):
     rejected: FilePath | None = None
     report: FilePath | None = None
     format: Literal["text", "json"] = "text"
+    allow_private: bool = False
 
     @property
     def side_files(self) -> list[FilePath]:
@@ -66,7 +61,7 @@ class Totals:
         if origin.outcome:
             self.has_judged = True
         if origin.fault:
-            self.faulty_files[origin.name] = _FAULT_NAMES[origin.fault]
+            self.faulty_files[origin.name] = _RENAMED_FAULTS.get(origin.fault, origin.fault.value)
         if origin.notes:
             self.notes = sorted({*self.notes, *origin.notes})
 
@@ -86,8 +81,8 @@ class Totals:
 
     def require_judged(self) -> None:
         """Raise `ValueError` if there were URLs, and none could be judged."""
-        if self.examples and not self.has_judged:
-            raise ValueError(self._why_none_was_judged())
+        if problem := self._why_none_was_judged():
+            raise ValueError(problem)
 
     def warnings(self) -> list[str]:
         """Return what may make the results a surprise, one sentence each."""
@@ -96,11 +91,13 @@ class Totals:
             names = [name for name, kind in self.faulty_files.items() if kind == fault]
             if names:
                 found.append(f"{description}: {some_of(names)}")
-        if self.examples and not self.has_judged:
-            found.append(self._why_none_was_judged())
+        if problem := self._why_none_was_judged():
+            found.append(problem)
         return found
 
-    def _why_none_was_judged(self) -> str:
+    def _why_none_was_judged(self) -> str | None:
+        if self.has_judged or not self.examples:
+            return None
         commonest = max(sorted(self.examples), key=lambda reason: getattr(self.counts, reason))
         example = self.examples[commonest]
         if commonest == "malformed":

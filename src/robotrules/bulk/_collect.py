@@ -1,11 +1,9 @@
 """Fill a store with the live robots.txt of every origin among many URLs."""
 
 import os
-import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Final, TypeVar
@@ -15,7 +13,7 @@ from .._answers import OriginRecord, Policy, load_record, retry_after, save_reco
 from .._clients import PublicOnly
 from .._http import start_thread
 from .._matching import Agent, cut_origin
-from .._store import StoreLike, StoreSource, opened
+from .._store import StoreLike, StoreSource, opened, scratch_database
 from ..fetch import Robots
 from ._results import Collected
 
@@ -88,18 +86,6 @@ def collect(
             if progress:
                 progress(counts.origins, total)
     return counts
-
-
-@contextmanager
-def scratch_database() -> Iterator[sqlite3.Connection]:
-    """Open a database for what need not fit in memory. Its file goes away with the process."""
-    try:
-        with closing(sqlite3.connect("")) as database:
-            yield database
-    except sqlite3.OperationalError as error:
-        raise OSError(
-            f"cannot use a temporary file; set TMPDIR to a larger disk: {error}"
-        ) from None
 
 
 def count_origin(counts: Collected, field: str) -> None:

@@ -171,14 +171,10 @@ class Origins:
         self.settings = settings
         self.path = robots if isinstance(robots, str) and not is_server(robots) else None
         self.sites = open_sites(robots, check=not checked)
-        try:
-            self.sites.require_one_per_origin()
-            self.stamp = self.sites.stamp()
-            if checked and self.stamp != checked:
-                open_sites(robots, check=True).close()
-        except BaseException:
+        self.stamp = self.sites.stamp()
+        if checked and self.stamp != checked:
             self.sites.close()
-            raise
+            self.sites = open_sites(robots, check=True)
         self._cache: BoundedCache[Origin] = BoundedCache(MAX_ORIGINS, MAX_CACHED_BYTES)
         self._seen_once: BoundedCache[bool] = BoundedCache(MAX_ORIGINS, MAX_CACHED_BYTES)
 

@@ -3,7 +3,6 @@
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
 from dataclasses import asdict, fields
 from typing import Any, Final
 
@@ -108,12 +107,3 @@ class ReportCounts:
             {"host": host, **self._totals(self._rows_by("reason", "host = ?", host))}
             for (host,) in hosts.fetchall()
         ]
-
-
-@contextmanager
-def open_report_counts(settings: Settings) -> Iterator[ReportCounts]:
-    try:
-        with closing(sqlite3.connect("")) as database:  # a temporary file, which SQLite removes
-            yield ReportCounts(settings, database)
-    except sqlite3.Error as error:
-        raise OSError(f"cannot count the hosts in a temporary file: {error}") from error

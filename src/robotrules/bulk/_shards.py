@@ -48,6 +48,7 @@ def filter_shards(
     rejected: FilePath | None = None,
     report: FilePath | None = None,
     format: Literal["text", "json"] = "text",
+    allow_private: bool = False,
     progress: OnProgress | None = None,
 ) -> Filtered:
     """Filter each table in a folder, at any depth, to the same name in another folder.
@@ -60,14 +61,14 @@ def filter_shards(
     jobs: how many processes share the shards. With more than one, a script needs
         `if __name__ == "__main__":` around the call, as for `multiprocessing`.
 
-    `keep`, `column`, `annotate`, `rejected`, `report`, `format` and `progress` are as for
-    `filter_table`. One `rejected`, which must be outside `target`, and one `report` cover all
-    the shards. If no row of any shard can be judged, that is a `ValueError`.
+    The other arguments are as for `filter_table`. One `rejected`, which must be outside `target`,
+    and one `report` cover all the shards. If no row of any shard can be judged, that is a
+    `ValueError`.
     """
     origins, _ = parts_of(keep)
     if jobs < 1:
         raise ValueError("jobs must be 1 or more")
-    options = Options(column, annotate, rejected, report, format)
+    options = Options(column, annotate, rejected, report, format, allow_private)
     source, target = Path(source), Path(target)
     names, notes = _shards_in(source)
     _protect_inputs(source, target, names, options, origins.path)
@@ -151,7 +152,7 @@ class _Job:
         totals = Totals()
         for path in filter(Path.is_file, map(self.source.joinpath, names)):  # a pipe is read once
             with ExitStack() as stack:
-                for url in open_by_name(path, self.options.column, stack).urls():
+                for url in open_by_name(path, self.options, stack).urls():
                     origin = self.origins.find(url or "")
                     if origin.outcome:
                         return
@@ -166,7 +167,7 @@ class _Job:
         read = _input_identity(self.source / name)  # first, so that a change meanwhile shows
         rows = 0
         with writing(log) as lines, ExitStack() as stack:
-            table = open_by_name(self.source / name, self.options.column, stack)
+            table = open_by_name(self.source / name, self.options, stack)
             for totals, *details in copy_rows(self.origins, table, output, self.options, stack):
                 lines.write(json.dumps([asdict(totals), *details]).encode() + b"\n")
                 rows += totals.counts.total
@@ -198,7 +199,7 @@ class _Job:
 
     def _marker(self, name: str, read: list[int]) -> bytes:
         log, _ = self._state_files(name)
-        column, annotate, rejected, report, _ = self.options
+        column, annotate, rejected, report, *_ = self.options
         settings = [__version__, self.settings, column, annotate, bool(rejected), bool(report)]
         robots = [store_name(self.robots), self.origins.stamp]
         files = [read, _identity(self.target / name), _identity(log)]

@@ -4,28 +4,30 @@ import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import combinations, compress, islice
+from itertools import combinations, islice, repeat
 from pathlib import Path
 from typing import Any, Final, Literal, TextIO
 
 from .._io import (
+    Batch,
     Reader,
     Source,
+    Write,
     files_in,
     format_of,
     is_same_file,
     open_rows,
     open_writer,
-    url_line,
+    url_lines,
     writing,
 )
-from .._store import is_server, store_name
+from .._store import is_server, scratch_database, store_name
 from .._url_files import open_table
 from .._util import printable, shorten
 from ._batches import FilePath, Options, Summary, Totals, judge
 from ._filter import Filter, logger, parts_of
 from ._origins import Origins
-from ._report import open_report_counts
+from ._report import ReportCounts
 from ._results import Counts, FilterVerdict
 
 OnProgress = Callable[[int, int | None], object]
@@ -53,6 +55,7 @@ def filter_table(
     rejected: FilePath | None = None,
     report: FilePath | None = None,
     format: Literal["text", "json"] = "text",
+    allow_private: bool = False,
     progress: OnProgress | None = None,
 ) -> Counts:
     """Copy the rows whose URL `keep` keeps, in order, and return the counts of this table.
@@ -72,19 +75,16 @@ def filter_table(
     rejected: a table to write the dropped URLs to, with their reasons and deciding lines.
     report: a JSON file to write the settings, the counts and the dates of the captures to.
     format: "json" gives JSON lines to a stream, and to a `rejected` whose name tells no format.
+    allow_private: whether a public sitemap may lead to a private address.
     progress: called now and then with the rows done and the rows expected, or None.
     """
     origins, _ = parts_of(keep)
-    options = Options(column, annotate, rejected, report, format)
+    options = Options(column, annotate, rejected, report, format, allow_private)
     check_outputs([target, *options.side_files], source, origins.path)
     totals = Totals()
     with recording(keep, options, totals) as record, ExitStack() as stack:
-        table = open_by_name(source, column, stack)
-        if isinstance(target, str | os.PathLike):
-            summaries = copy_rows(origins, table, target, options, stack)
-        else:
-            summaries = _print_urls(origins, table, target, options, stack)
-        for summary in summaries:
+        table = open_by_name(source, options, stack)
+        for summary in copy_rows(origins, table, target, options, stack):
             record(summary)
             if progress:
                 progress(totals.counts.total, table.rows_expected(totals.counts.total))
@@ -92,68 +92,59 @@ def filter_table(
     return totals.counts
 
 
-def open_by_name(source: Source, column: str | None, stack: ExitStack) -> Reader:
+def open_by_name(source: Source, options: Options, stack: ExitStack) -> Reader:
     """Open a table whose column of URLs is named. A guess could take a column of licences."""
-    table = stack.enter_context(open_table(source, column=column))
+    opened = open_table(source, options.column, allow_private=options.allow_private)
+    table = stack.enter_context(opened)
     if table.missing_column:
         raise table.missing_column
     return table
 
 
 def copy_rows(
-    origins: Origins, table: Reader, target: FilePath, options: Options, stack: ExitStack
+    origins: Origins, table: Reader, target: FilePath | TextIO, options: Options, stack: ExitStack
 ) -> Iterator[Summary]:
-    """Write a table's rows, and yield each batch's summary. `target` appears as `stack` closes."""
+    """Write a table's rows, and yield each batch's summary. A file appears as `stack` closes."""
     added = _ANNOTATIONS if options.annotate else {}
-    if set(table.header) & set(added):
+    if not isinstance(target, str | os.PathLike):
+        batches, write = _url_batches(table, target), _url_printer(target, options, stack)
+    elif set(table.header) & set(added):
         raise ValueError(f"{table.name} is annotated already; drop its robots_ columns first")
-    writer = stack.enter_context(open_writer(target, table, added))
-    for batch in table.batches():
-        kept, verdicts, summary = _judge_in(table, origins, batch.urls, options)
-        if options.annotate:
-            writer.write(batch, list(map(_annotation, verdicts)))
-        else:
-            writer.write(table.select(batch, kept))
+    else:
+        batches, write = table.batches(), stack.enter_context(open_writer(target, table, added))
+    for batch in batches:
+        try:
+            kept, verdicts, summary = judge(origins, batch.urls, options)
+        except ValueError as error:
+            raise ValueError(f"{table.name}: {error}") from None
+        if table.format != "list":
+            summary.totals.columns.append(table.column)
+        write(batch if added else batch.select(kept), list(map(_annotation, verdicts)))
         yield summary
 
 
-def _print_urls(
-    origins: Origins, table: Reader, stream: TextIO, options: Options, stack: ExitStack
-) -> Iterator[Summary]:
-    """As `copy_rows`, for the URLs alone."""
+def _url_batches(table: Reader, stream: TextIO) -> Iterator[Batch]:
+    """Yield the URLs alone, for printing to `stream`."""
     size = _PRINTED_ROWS
     if table.is_sitemap or not table.file.can_rewind:  # these may be slow, or fail part-way
         size = 1 if table.is_sitemap or stream.isatty() else _PIPED_ROWS
-    if options.annotate or options.format == "json":
-        columns = {"url": str} | (_ANNOTATIONS if options.annotate else {})
-        write = stack.enter_context(open_rows(stream, columns, _ROW_FORMATS[options.format]))
-    cells: Iterator[Any] = table.urls()
+    cells = table.urls()
     while urls := list(islice(cells, size)):
-        kept, verdicts, summary = _judge_in(table, origins, urls, options)
-        if options.annotate:
-            for url, verdict in zip(urls, verdicts, strict=True):
-                write((url, *_annotation(verdict)))
-        elif options.format == "json":
-            for url in compress(urls, kept):
-                write((url,))
-        else:
-            lines = [url_line((url or "").strip()) + "\n" for url in compress(urls, kept)]
-            stream.write("".join(lines))
-        yield summary
+        yield Batch(urls)
     stream.flush()
 
 
-def _judge_in(
-    table: Reader, origins: Origins, urls: list[str], options: Options
-) -> tuple[list[bool], list[FilterVerdict], Summary]:
-    """As `judge`. An error names the table, and the summary names its column."""
-    try:
-        kept, verdicts, summary = judge(origins, urls, options)
-    except ValueError as error:
-        raise ValueError(f"{table.name}: {error}") from None
-    if table.format != "list":
-        summary.totals.columns.append(table.column)
-    return kept, verdicts, summary
+def _url_printer(stream: TextIO, options: Options, stack: ExitStack) -> Write:
+    if options.format == "text" and not options.annotate:
+        return lambda batch, _: stream.write(url_lines(batch.urls))
+    columns = {"url": str} | (_ANNOTATIONS if options.annotate else {})
+    write_row = stack.enter_context(open_rows(stream, columns, _ROW_FORMATS[options.format]))
+
+    def write(batch: Batch, annotations: Sequence[Sequence[object]]) -> None:
+        for url, annotation in zip(batch.urls, annotations or repeat(()), strict=False):
+            write_row((url, *annotation))
+
+    return write
 
 
 def _annotation(verdict: FilterVerdict) -> tuple[object, ...]:
@@ -173,7 +164,7 @@ def recording(
     with ExitStack() as stack:
         if options.report:
             file = stack.enter_context(writing(options.report))
-            counts = stack.enter_context(open_report_counts(origins.settings))
+            counts = ReportCounts(origins.settings, stack.enter_context(scratch_database()))
         if options.rejected:
             reject = _rejected_writer(options.rejected, _ROW_FORMATS[options.format], stack)
 

@@ -28,7 +28,7 @@ from .._answers import (
     trimmed,
 )
 from .._http import Body, codings_in
-from .._io import compression_of
+from .._io import DamageError, Unpacked, compression_of
 from .._matching import cut_origin
 from .._model import Dialect
 from .._parsing import MAX_BYTES, SYNTAX, Kind, tokenize
@@ -43,7 +43,6 @@ try:
 except ImportError:
     raise ImportError(needs_extra("reading WARC files", "warc")) from None
 
-_GZIP_FORMAT: Final = 16 + zlib.MAX_WBITS
 _ZSTD_MAGIC: Final = b"\x28\xb5\x2f\xfd"
 _RECORD_LIMIT: Final = 3 * MAX_BYTES  # leaves room for headers, chunks and compression
 _LINE_LIMIT: Final = 65_536
@@ -66,53 +65,13 @@ _has_controls: Final = re.compile(rb"[\0-\x08\x0e-\x1f]").search
 Archived = tuple[str, Capture, tuple[str, ...]]
 
 
-class DamageError(Exception):
-    """The archive cannot be read any further."""
-
-
-class _Unpacked:
-    """The content of a file that may be gzipped, with a member and a checksum for each record.
-
-    warcio's own unpacking would end quietly at any damage.
-    """
-
-    def __init__(self, file: io.BufferedReader) -> None:
-        self.member = 0
-        """The number of the gzip member that is being read."""
-        self.garbled_member: int | None = None
-        self._file = file
-        self._packing = compression_of(file.peek())
-        if self._packing not in (None, ".gz"):
-            raise ValueError(f"{file.name} is packed as {self._packing}, not gzip; unpack it first")
-        self._inflater = zlib.decompressobj(_GZIP_FORMAT)
-
-    def read(self, size: int) -> bytes:
-        if not self._packing:
-            return self._file.read(size)
-        while True:
-            packed = self._inflater.unconsumed_tail
-            if self._inflater.eof:
-                packed = self._inflater.unused_data or self._file.read(size)
-                if not packed:
-                    return b""
-                self.member += 1
-                self._inflater = zlib.decompressobj(_GZIP_FORMAT)
-            packed = packed or self._file.read(size)
-            try:
-                data = self._inflater.decompress(packed, size)
-            except zlib.error:
-                self.garbled_member = self.member
-                raise DamageError("its compressed data is garbled") from None
-            if data:
-                return data
-            if not packed:
-                raise DamageError("it is cut short")
-
-
 def captures_in(file: io.BufferedReader) -> Iterator[Archived]:
     """Yield the responses and the revisits of http and https URLs, up to a `DamageError`."""
-    stream = _Unpacked(file)
-    reader, loader = BufferedReader(stream), ArcWarcRecordLoader()
+    packing = compression_of(file.peek())
+    if packing not in (None, ".gz"):
+        raise ValueError(f"{file.name} is packed as {packing}, not gzip; unpack it first")
+    stream = Unpacked(file, ".gz")  # each record is a part, with a checksum of its own
+    reader, loader = BufferedReader(stream if packing else file), ArcWarcRecordLoader()
     line = reader.readline(_LINE_LIMIT)
     if line.startswith(b"filedesc://"):
         raise ValueError(
@@ -126,7 +85,7 @@ def captures_in(file: io.BufferedReader) -> Iterator[Archived]:
             raise DamageError("it holds something that is no WARC record") from None
         found = filter(None, [_read_record(record, _block_of(record))])
         # A record is known to be whole only once the reader has passed its end.
-        member = stream.member
+        part = stream.part
         try:
             line = reader.readline(_LINE_LIMIT)
             # Some writers count the closing blank lines in the length, so none follows.
@@ -134,7 +93,7 @@ def captures_in(file: io.BufferedReader) -> Iterator[Archived]:
             while line.isspace():
                 line = reader.readline(_LINE_LIMIT)
         except DamageError:
-            if stream.garbled_member != member:
+            if stream.garbled_part != part:
                 yield from found
             raise
         if not is_whole:

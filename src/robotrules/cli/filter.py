@@ -90,6 +90,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--report", metavar="FILE", help="write the settings and counts for a data card, as JSON"
     )
+    parser.add_argument(
+        "--allow-private", action="store_true", help="let a sitemap lead to a private address"
+    )
     add_dialect(parser)
     parser.add_argument(
         "--format",
@@ -145,6 +148,7 @@ def _filter(keep: Filter, args: argparse.Namespace, progress: Progress) -> dict[
         "rejected": args.rejected,
         "report": args.report,
         "format": args.format,
+        "allow_private": args.allow_private,
         "progress": progress.show,
     }
     if source != "-" and os.path.isdir(source):

@@ -10,7 +10,7 @@ import os
 import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
@@ -22,10 +22,10 @@ from ..files import BOM, COMPRESSIONS, Input, name_of, writing
 from .base import SAMPLE_ROWS, Columns, Row, as_json, starts_as_url
 from .base import Batch as Batch
 from .base import Reader as Reader
-from .base import Writer as Writer
-from .delimited import CsvReader, CsvWriter, TsvWriter, cell_text, is_table
-from .jsonl import JsonlReader, JsonlWriter
-from .lists import ListReader, ListWriter, list_items
+from .base import Write as Write
+from .delimited import DELIMITER_OF, CsvReader, cell_text, csv_writer, is_table
+from .jsonl import JsonlReader, jsonl_writer
+from .lists import ListReader, list_items, list_writer
 
 _FORMATS: Final = {
     ".txt": "list",
@@ -38,12 +38,6 @@ _FORMATS: Final = {
     ".parquet": "parquet",
     ".pq": "parquet",
     ".xml": "sitemap",
-}
-_WRITERS: Final[dict[str | None, type[Writer]]] = {
-    "list": ListWriter,
-    "csv": CsvWriter,
-    "tsv": TsvWriter,
-    "jsonl": JsonlWriter,
 }
 
 
@@ -99,21 +93,24 @@ def _list_or_csv(file: Input, column: str | None) -> Reader:
 
 
 @contextmanager
-def open_writer(target: str | os.PathLike[str], source: Reader, added: Columns) -> Iterator[Writer]:
+def open_writer(target: str | os.PathLike[str], source: Reader, added: Columns) -> Iterator[Write]:
     """Yield a writer of `source`'s rows. `target` is replaced only when it is complete."""
     form = format_of(target) if _ending_of(target) else source.format
-    writer = _WRITERS.get(form)
-    if form == "parquet":
-        from .parquet import ParquetWriter
-
-        writer = ParquetWriter
-    if writer is None:
+    if form in (None, "sitemap"):
         raise ValueError(
             f"cannot tell the format of {name_of(target)}: end its name in .parquet, "
             "or in .csv, .tsv, .jsonl or .txt with or without .gz or .zst"
         )
-    with writing(target) as stream, closing(writer(stream, source, added)) as opened:
-        yield opened
+    with writing(target) as stream:
+        if form == "parquet":
+            from .parquet import parquet_writer
+
+            with parquet_writer(stream, source, added) as write:
+                yield write
+        elif form in DELIMITER_OF:
+            yield csv_writer(stream, source, added, form)
+        else:
+            yield (jsonl_writer if form == "jsonl" else list_writer)(stream, source, added)
 
 
 @contextmanager
@@ -149,7 +146,7 @@ def _text_rows(text: TextIO, columns: Columns, form: str) -> Callable[[Row], obj
 
     if form == "jsonl":
         return write_json
-    table = csv.writer(text, delimiter={"csv": ",", "tsv": "\t"}[form], lineterminator="\n")
+    table = csv.writer(text, delimiter=DELIMITER_OF[form], lineterminator="\n")
     table.writerow(columns)
     # In a long report the same few values fill most cells.
     spell = lru_cache(1024, typed=True)(lambda value: cell(cell_text(value)))

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date, time
 from itertools import compress
 from operator import itemgetter
-from typing import IO, Any, Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from ..._util import excerpt
 from ..files import Input
@@ -33,8 +33,16 @@ starts_as_url: Final = re.compile(r"\s*(?:https?://|/)", re.IGNORECASE).match
 class Batch(NamedTuple):
     urls: list[Any]
     """The cells of the URL column: text, or None where there is no text."""
-    rows: Any
+    rows: Any = ()
     """The same rows in the reader's own form."""
+
+    def select(self, kept: list[bool]) -> "Batch":
+        """Return the rows that are kept."""
+        return Batch(list(compress(self.urls, kept)), list(compress(self.rows, kept)))
+
+
+Write = Callable[[Batch, Sequence[Row]], object]
+"""Writes a batch, given for each row the values of the columns that are added, if any are."""
 
 
 class Reader(ABC):
@@ -79,10 +87,6 @@ class Reader(ABC):
     def records(self, batch: Batch) -> list[Record]:
         """Return a batch's rows for a writer of another format."""
 
-    def select(self, batch: Batch, kept: list[bool]) -> Batch:
-        """Return the rows that are kept."""
-        return Batch(list(compress(batch.urls, kept)), list(compress(batch.rows, kept)))
-
     def survey(self) -> Iterator[list[Record]]:
         """Yield records that show every column and type. Call this before `batches`."""
         yield [dict.fromkeys(self.header, "")]
@@ -90,17 +94,15 @@ class Reader(ABC):
     def rows_expected(self, done: int) -> int | None:
         """Estimate the number of all rows from those done so far. A pipe gives None."""
         share = self.file.share_read()
-        if not share:
-            return None
-        return round(done / share)
+        return round(done / share) if share else None
 
     def _choose_column(
-        self, names: Sequence[str], wanted: str | None, sample: Callable[[], Iterable[Record]]
+        self, names: Sequence[str], wanted: str | None, sample: Iterable[Record]
     ) -> None:
-        """Set `column`: by its name, else to the only one with URLs in `sample()`."""
+        """Set `column`: by its name, else to the only one with URLs in `sample`."""
         chosen = column_by_name(names, wanted)
         if chosen is None:
-            likely = _columns_with_urls(sample())
+            likely = _columns_with_urls(sample)
             hint = f"; perhaps '{excerpt(likely[0])}'" if likely else ""
             self.missing_column = ValueError(
                 f"{self.name} has no column '{excerpt(wanted or 'url')}'; name the one with the "
@@ -116,23 +118,6 @@ class Reader(ABC):
     def _require_distinct_columns(self) -> None:
         if len(set(self.header)) < len(self.header):
             raise ValueError(f"{self.name} has two columns of one name; keep its format")
-
-
-class Writer(ABC):
-    """Writes the rows of a reader, with the `added` columns after their own."""
-
-    def __init__(self, stream: IO[bytes], source: Reader, added: Columns) -> None:
-        self.stream = stream
-        self.source = source
-        self.added = added
-
-    @abstractmethod
-    def write(self, batch: Batch, added: Sequence[Row] = ()) -> None:
-        """Write a batch. `added` has, for each row, the values of the added columns."""
-
-    def close(self) -> None:
-        """End the table, and leave the stream open."""
-        return
 
 
 def column_by_name(names: Sequence[str], wanted: str | None) -> str | None:

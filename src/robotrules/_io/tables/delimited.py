@@ -18,13 +18,14 @@ from .base import (
     Reader,
     Record,
     Row,
-    Writer,
+    Write,
     as_json,
     as_text,
     column_by_name,
     starts_as_url,
 )
 
+DELIMITER_OF: Final = {"csv": ",", "tsv": "\t"}
 _DELIMITERS: Final = "\t,;|"
 _sep_line: Final = re.compile(r'(?i)"?sep=([\t,;|])"?[,;]*\s*').fullmatch  # Excel's
 _is_comment: Final = re.compile(r"\s*#[#\s]").match  # but a first cell may be "#" or "#1"
@@ -85,7 +86,7 @@ class CsvReader(Reader):
                 column = column or "column_1"
         rows = self._split(sample[start + self.has_header :], strict=False)
         records = (dict(zip(self.header, cells, strict=False)) for cells in rows)
-        self._choose_column(self.header, column, lambda: records)
+        self._choose_column(self.header, column, records)
 
     def rows(self) -> Iterator[tuple[str, str]]:
         position = self.header.index(self.column)
@@ -155,48 +156,33 @@ class CsvReader(Reader):
             raise ValueError(f"{where}: {error}; check the double quotes in that row") from None
 
 
-class CsvWriter(Writer):
-    """Copies the rows of its own format as they are written, with their delimiter."""
+def csv_writer(stream: IO[bytes], source: Reader, added: Columns, form: str) -> Write:
+    """Write "csv" or "tsv". Rows of that format are copied as written, with their delimiter."""
+    copied = source if isinstance(source, CsvReader) and source.format == form else None
+    delimiter = copied.delimiter if copied else DELIMITER_OF[form]
+    columns = dict.fromkeys(source.header)
 
-    format, delimiter = "csv", ","
+    def line_of(values: Iterable[object]) -> str:
+        return _line(map(no_formula, map(cell_text, values)), delimiter)
 
-    def __init__(self, stream: IO[bytes], source: Reader, added: Columns) -> None:
-        super().__init__(stream, source, added)
-        self._columns = dict.fromkeys(source.header)
-        self._copied: CsvReader | None = None
-        if isinstance(source, CsvReader) and source.format == self.format:
-            self._copied = source
-            self.delimiter = source.delimiter
-            head = source.head
-            if added and not source.has_header:
-                head += self._line(self._columns)
+    def with_cells(line: str, values: Iterable[object]) -> str:
+        return _extended(line, delimiter + line_of(values).removesuffix("\r\n"))
+
+    def write(batch: Batch, values: Sequence[Row]) -> None:
+        if copied:
+            lines = map(copied.squared, batch.rows) if added else batch.rows
         else:
-            for records in source.survey():
-                self._columns.update(dict.fromkeys(chain.from_iterable(records)))
-            head = self._line(self._columns)
-        if added:
-            head = self._with_cells(head, added)
-        stream.write(encode(head))
+            lines = [line_of(map(row.get, columns)) for row in source.records(batch)]
+        stream.write(encode("".join(map(with_cells, lines, values) if added else lines)))
 
-    def write(self, batch: Batch, added: Sequence[Row] = ()) -> None:
-        lines = batch.rows
-        if not self._copied:
-            lines = [self._line(map(row.get, self._columns)) for row in self.source.records(batch)]
-        elif self.added:
-            lines = map(self._copied.squared, lines)
-        if self.added:
-            lines = map(self._with_cells, lines, added)
-        self.stream.write(encode("".join(lines)))
-
-    def _line(self, values: Iterable[object]) -> str:
-        return _line(map(no_formula, map(cell_text, values)), self.delimiter)
-
-    def _with_cells(self, line: str, values: Iterable[object]) -> str:
-        return _extended(line, self.delimiter + self._line(values).removesuffix("\r\n"))
-
-
-class TsvWriter(CsvWriter):
-    format, delimiter = "tsv", "\t"
+    if copied:
+        head = copied.head + (line_of(columns) if added and not copied.has_header else "")
+    else:
+        for records in source.survey():
+            columns.update(dict.fromkeys(chain.from_iterable(records)))
+        head = line_of(columns)
+    stream.write(encode(with_cells(head, added) if added else head))
+    return write
 
 
 def cell_text(value: object) -> str:

@@ -5,11 +5,11 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain, islice
-from typing import Any, Final
+from typing import IO, Any, Final
 
 from ..._util import encode
 from ..files import BOM, Input
-from .base import SAMPLE_ROWS, Batch, Reader, Record, Row, Writer, as_json
+from .base import SAMPLE_ROWS, Batch, Columns, Reader, Record, Row, Write, as_json
 
 FieldPath = tuple[str, ...]
 """The keys that lead to a value in nested objects."""
@@ -38,7 +38,9 @@ class JsonlReader(Reader):
 
     def rows(self) -> Iterator[tuple[str | None, str]]:
         for record, line in self._rows:
-            url = value_at(record, self._path)
+            url: Any = record
+            for key in self._path:
+                url = url.get(key) if isinstance(url, dict) else None
             yield url if isinstance(url, str) else None, line
 
     def records(self, batch: Batch) -> list[Record]:
@@ -58,10 +60,10 @@ class JsonlReader(Reader):
 
     def _choose_field(self, records: list[Record], wanted: str | None) -> None:
         self.header = list(dict.fromkeys(chain.from_iterable(records)))
-        rows = [dict(fields_of(record)) for record in records]
+        rows = [dict(_fields_of(record)) for record in records]
         paths = {".".join(path): path for row in rows for path in row}
         named = [{".".join(path): value for path, value in row.items()} for row in rows]
-        self._choose_column(list(paths), wanted, lambda: named)
+        self._choose_column(list(paths), wanted, named)
         self._path = paths[self.column]
 
     def _read_rows(self) -> Iterator[tuple[Record, str]]:
@@ -78,35 +80,27 @@ class JsonlReader(Reader):
             yield record, line
 
 
-class JsonlWriter(Writer):
-    def write(self, batch: Batch, added: Sequence[Row] = ()) -> None:
-        lines = batch.rows
-        if not isinstance(self.source, JsonlReader):
-            lines = [as_json(record) + "\n" for record in self.source.records(batch)]
-        if self.added:
-            lines = map(self._with_members, lines, added)
-        self.stream.write(encode("".join(lines)))
-
-    def _with_members(self, line: str, values: Row) -> str:
+def jsonl_writer(stream: IO[bytes], source: Reader, added: Columns) -> Write:
+    def with_members(line: str, values: Row) -> str:
         """Add members to an object's text, so that its numbers keep their spelling."""
         start = line.rstrip().removesuffix("}").rstrip()
-        members = as_json(dict(zip(self.added, values, strict=True)))
+        members = as_json(dict(zip(added, values, strict=True)))
         if start.strip() == "{":
             return members + "\n"
         return f"{start}, {members.removeprefix('{')}\n"
 
+    def write(batch: Batch, values: Sequence[Row]) -> None:
+        lines = batch.rows
+        if source.format != "jsonl":
+            lines = [as_json(record) + "\n" for record in source.records(batch)]
+        if added:
+            lines = map(with_members, lines, values)
+        stream.write(encode("".join(lines)))
 
-def value_at(record: Record, path: FieldPath) -> Any:
-    """Return the value that these keys lead to, or None."""
-    value: Any = record
-    for key in path:
-        if not isinstance(value, dict):
-            return None
-        value = value.get(key)
-    return value
+    return write
 
 
-def fields_of(record: Record) -> Iterator[tuple[FieldPath, object]]:
+def _fields_of(record: Record) -> Iterator[tuple[FieldPath, object]]:
     """Yield each value that is no object, nested or not, with the keys that lead to it."""
     objects: list[tuple[FieldPath, Record]] = [((), record)]
     for path, members in objects:  # the list grows as objects are found

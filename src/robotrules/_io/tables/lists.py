@@ -1,11 +1,11 @@
 """Lists: one URL a line, and no other column. A sitemap's pages are read as one too."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import IO
 
-from ..escapes import url_line
+from ..escapes import url_lines
 from ..files import BOM, Input
-from .base import Batch, Columns, Reader, Record, Row, Writer
+from .base import Batch, Columns, Reader, Record, Write
 
 
 class ListReader(Reader):
@@ -25,18 +25,12 @@ class ListReader(Reader):
         return [{self.column: url} for url in batch.urls]
 
 
-class ListWriter(Writer):
-    def __init__(self, stream: IO[bytes], source: Reader, added: Columns) -> None:
-        if added:
-            raise ValueError(
-                f"a list has no room for the annotations of {source.name}; "
-                "write CSV, JSONL or Parquet"
-            )
-        super().__init__(stream, source, added)
-
-    def write(self, batch: Batch, added: Sequence[Row] = ()) -> None:
-        lines = [url_line((url or "").strip()) + "\n" for url in batch.urls]
-        self.stream.write("".join(lines).encode())
+def list_writer(stream: IO[bytes], source: Reader, added: Columns) -> Write:
+    if added:
+        raise ValueError(
+            f"a list has no room for the annotations of {source.name}; write CSV, JSONL or Parquet"
+        )
+    return lambda batch, _: stream.write(url_lines(batch.urls).encode())
 
 
 def list_items(lines: Iterable[str]) -> Iterator[str]:

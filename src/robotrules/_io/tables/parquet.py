@@ -4,12 +4,12 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import compress, islice
+from itertools import chain, compress, islice
 from typing import IO, Any, Final
 
 from ..._util import excerpt, needs_extra
 from ..files import Input
-from .base import BATCH_BYTES, BATCH_ROWS, SAMPLE_ROWS, Batch, Columns, Reader, Record, Row, Writer
+from .base import BATCH_BYTES, BATCH_ROWS, SAMPLE_ROWS, Batch, Columns, Reader, Record, Row, Write
 
 try:
     import pyarrow as pa
@@ -21,6 +21,16 @@ except ImportError:
 _READ_BUFFER: Final = 1024 * 1024
 _TYPES: Final = {str: pa.string(), int: pa.int32(), float: pa.float64(), bool: pa.bool_()}
 _CODECS: Final = ("GZIP", "BROTLI", "ZSTD", "LZ4", "UNCOMPRESSED")  # the rest become Snappy
+
+
+class _ArrowBatch(Batch):
+    def select(self, kept: list[bool]) -> Batch:
+        try:
+            rows = self.rows.filter(pa.array(kept, pa.bool_()))
+        except pa.ArrowNotImplementedError:  # pyarrow cannot filter its view types
+            slices = [self.rows.slice(at, 1) for at in compress(range(len(kept)), kept)]
+            rows = pa.concat_tables([self.rows.slice(0, 0), *slices]).combine_chunks()
+        return _ArrowBatch(list(compress(self.urls, kept)), rows)
 
 
 class ParquetReader(Reader):
@@ -39,7 +49,7 @@ class ParquetReader(Reader):
             self.schema = self._file.schema_arrow
             fields = _flattened(pa.Table.from_batches([], self.schema)).schema
         self.header = self.schema.names
-        self._choose_column(fields.names, column, lambda: self._sample(fields))
+        self._choose_column(fields.names, column, self._sample(fields))
         kind = fields.field(self.column).type
         if not _is_text(kind):
             raise ValueError(f"the column '{self.column}' of {self.name} holds {kind}, not text")
@@ -53,14 +63,14 @@ class ParquetReader(Reader):
                 fitting = BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)
                 self._batch_rows = min(self._batch_rows, max(fitting, 1))
 
-    def batches(self) -> Iterator[Batch]:
-        for rows in self._read(self._batch_rows, None):
-            yield Batch(self._urls_in(rows), rows)
+    def batches(self, columns: list[str] | None = None) -> Iterator[Batch]:
+        with _as_value_error(f"cannot read {self.name}"):
+            for rows in self._read(self._batch_rows, columns):
+                yield _ArrowBatch(_flattened(rows).column(self.column).to_pylist(), rows)
 
     def urls(self) -> Iterator[str | None]:
         """Leave the other columns unread, which may hold whole documents or images."""
-        for rows in self._read(self._batch_rows, [self.column]):
-            yield from self._urls_in(rows)
+        return chain.from_iterable(batch.urls for batch in self.batches([self.column]))
 
     def records(self, batch: Batch) -> list[Record]:
         self._require_distinct_columns()
@@ -75,64 +85,42 @@ class ParquetReader(Reader):
             records: list[Record] = rows.to_pylist()
         return records
 
-    def select(self, batch: Batch, kept: list[bool]) -> Batch:
-        try:
-            rows = batch.rows.filter(pa.array(kept, pa.bool_()))
-        except pa.ArrowNotImplementedError:  # pyarrow cannot filter its view types
-            slices = [batch.rows.slice(at, 1) for at in compress(range(len(kept)), kept)]
-            rows = pa.concat_tables([batch.rows.slice(0, 0), *slices]).combine_chunks()
-        return Batch(list(compress(batch.urls, kept)), rows)
-
     def rows_expected(self, done: int) -> int:
         return int(self._file.metadata.num_rows)
 
     def _read(self, size: int, columns: list[str] | None) -> Iterator[Any]:
-        with _as_value_error(f"cannot read {self.name}"):
-            for rows in self._file.iter_batches(size, columns=columns, use_threads=False):
-                yield pa.Table.from_batches([rows])
-
-    def _urls_in(self, rows: Any) -> list[str | None]:
-        with _as_value_error(f"cannot read {self.name}"):
-            urls: list[str | None] = _flattened(rows).column(self.column).to_pylist()
-        return urls
+        for rows in self._file.iter_batches(size, columns=columns, use_threads=False):
+            yield pa.Table.from_batches([rows])
 
     def _sample(self, fields: Any) -> Iterator[Record]:
         texts = [field.name for field in fields if _is_text(field.type)]
-        for rows in islice(self._read(SAMPLE_ROWS, texts), 1):
-            with _as_value_error(f"cannot read {self.name}"):
+        with _as_value_error(f"cannot read {self.name}"):
+            for rows in islice(self._read(SAMPLE_ROWS, texts), 1):
                 yield from _flattened(rows).to_pylist()
 
 
-class ParquetWriter(Writer):
-    def __init__(self, stream: IO[bytes], source: Reader, added: Columns) -> None:
-        super().__init__(stream, source, added)
-        self._problem = f"cannot write {source.name} as Parquet"
-        self._added_schema = _schema_for(added)
-        if isinstance(source, ParquetReader):
-            self._schema = source.schema
-            codec = source.codec
-        else:
-            self._schema = _schema_of(source, self._problem)
-            codec = "snappy"
-        written = pa.schema([*self._schema, *self._added_schema], self._schema.metadata)
-        with _as_value_error(self._problem):
-            self._file = pq.ParquetWriter(stream, written, compression=codec)
+@contextmanager
+def parquet_writer(stream: IO[bytes], source: Reader, added: Columns) -> Iterator[Write]:
+    problem = f"cannot write {source.name} as Parquet"
+    copied = source if isinstance(source, ParquetReader) else None
+    schema = copied.schema if copied else _schema_of(source, problem)
+    added_schema = _schema_for(added)
 
-    def write(self, batch: Batch, added: Sequence[Row] = ()) -> None:
+    def write(batch: Batch, values: Sequence[Row]) -> None:
         if not batch.urls:
             return
-        rows = batch.rows
-        if not isinstance(self.source, ParquetReader):
-            records = self.source.records(batch)
-            with _as_value_error(self._problem):
-                rows = pa.Table.from_pylist(records, self._schema)
-        with _as_value_error(self._problem):
-            for field, values in zip(self._added_schema, zip(*added, strict=True), strict=True):
-                rows = rows.append_column(field, pa.array(values, field.type))
-            self._file.write_table(rows)
+        records = None if copied else source.records(batch)
+        with _as_value_error(problem):
+            rows = batch.rows if copied else pa.Table.from_pylist(records, schema)
+            for field, cells in zip(added_schema, zip(*values, strict=True), strict=True):
+                rows = rows.append_column(field, pa.array(cells, field.type))
+            file.write_table(rows)
 
-    def close(self) -> None:
-        self._file.close()
+    written = pa.schema([*schema, *added_schema], schema.metadata)
+    with _as_value_error(problem):
+        file = pq.ParquetWriter(stream, written, compression=copied.codec if copied else "snappy")
+    with file:
+        yield write
 
 
 @contextmanager
@@ -175,9 +163,7 @@ def _open_exactly(content: IO[bytes]) -> Any:
         has_far_year = has_far_year or (pc.max(pc.abs(micros)).as_py() or 0) > 2**63 // 1000
     if has_nanos and has_far_year:
         raise ValueError("its INT96 timestamps have nanoseconds and years outside 1677 to 2262")
-    if has_nanos:
-        return in_nanos
-    return in_micros
+    return in_nanos if has_nanos else in_micros
 
 
 def _counts(file: Any, paths: list[str]) -> Iterator[Any]:

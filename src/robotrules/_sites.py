@@ -1,21 +1,24 @@
-"""Each kind of collection behind one interface, `Sites`.
+"""The stored robots.txt files of many sites, behind one interface: a folder, a zip or a store.
 
 Nothing here fetches or writes, and a stored copy is used whatever its age.
 """
 
+import bz2
+import copy
 import hashlib
 import math
 import os
 import re
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Self, cast
-from zipfile import is_zipfile
+from typing import Final, cast
+from zipfile import ZIP_BZIP2, ZIP_STORED, BadZipFile, ZipFile, ZipInfo, is_zipfile
 
-from .._analysis import DEFAULT_PORTS, ascii_host, split_origin
-from .._answers import (
+from ._analysis import DEFAULT_PORTS, ascii_host, split_origin
+from ._answers import (
     OUR_PREFIXES,
     Outcome,
     Policy,
@@ -25,16 +28,18 @@ from .._answers import (
     read_record,
     require_origin,
 )
-from .._io import files_in
-from .._ruleset import parse
-from .._store import SharedStore, Store, StoreSource, is_server, is_store, open_store, store_name
-from .._util import encode, excerpt
-from .zip import Zip
+from ._io import files_in
+from ._ruleset import parse
+from ._store import SharedStore, Store, StoreSource, is_server, is_store, open_store, store_name
+from ._util import encode, excerpt
 
 StoredFiles = StoreSource | Mapping[str, bytes | str]
 
+# `zipfile` expands all the LZMA data that one call asks for, so each call asks for little.
+_ZIP_PIECE: Final = 4096
 
-class Sites(ABC):
+
+class Sites(AbstractContextManager["Sites"]):
     """An open collection of sites. `open_sites` makes one, and threads may share it."""
 
     @abstractmethod
@@ -59,20 +64,15 @@ class Sites(ABC):
         """Return the number of sites."""
         return sum(1 for _ in self.names())
 
-    def require_one_per_origin(self) -> None:
-        """Raise `ValueError` if `lookup` would have two files to choose from."""
-        return
-
+    @abstractmethod
     def stamp(self) -> str:
-        """Return a text that changes when the files on disk do, or "" if we cannot tell."""
-        return ""
+        """Return a text that changes when what `lookup` finds does, or "" if we cannot tell.
+
+        Raise `ValueError` if `lookup` would have two files to choose from.
+        """
 
     def close(self) -> None:
         """Let go of the files that were opened."""
-        return
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -100,7 +100,7 @@ def open_sites(source: StoredFiles, *, check: bool = True) -> Sites:
         if not is_server(source) and os.path.isdir(source):
             return _Folder(Path(source))
         if not is_server(source) and not is_store(source):
-            return _ZippedFiles(Path(source))
+            return _Zip(Path(source))
     elif not hasattr(source, "get"):
         kind = type(source).__name__
         raise TypeError(f"robots must be a path, a store or a mapping of files, not {kind}")
@@ -153,9 +153,6 @@ class _Files(Sites):
             return None
         return name, self.outcome(name, policy)
 
-    def require_one_per_origin(self) -> None:
-        _ = self._index
-
     @cached_property
     def _index(self) -> dict[tuple[str, int | None], str]:
         index: dict[tuple[str, int | None], str] = {}
@@ -185,21 +182,61 @@ class _Folder(_Files):
             raise ValueError(f"cannot read {name} in {self._path}: {error.strerror}") from None
 
 
-class _ZippedFiles(_Files):
+class _Zip(_Files):
+    """Its members are read in bounded memory, by any thread or forked process."""
+
     def __init__(self, path: Path) -> None:
-        self._zip = Zip(path)
+        self._path = path.absolute()
+        self._open()
+        self._members: dict[str, ZipInfo] = {}
+        for member in self._zip.infolist():
+            name = member.filename.replace("\\", "/")  # as some Windows tools write it
+            first = self._members.setdefault(name, member)
+            if (first.CRC, first.file_size) != (member.CRC, member.file_size):
+                self.close()
+                raise ValueError(f"{path} holds two different files named {excerpt(name)}")
 
     def names(self) -> Iterator[str]:
-        return _robots_files(list(self._zip.members))
+        return _robots_files([name for name in self._members if name and not name.endswith("/")])
 
     def stamp(self) -> str:
-        return _digest((name, member.CRC) for name, member in self._zip.members.items())
+        return _digest((name, self._members[name].CRC) for name in self._index.values())
 
     def close(self) -> None:
         self._zip.close()
 
+    def _open(self) -> None:
+        try:
+            self._zip = ZipFile(self._path)
+        except BadZipFile:
+            raise ValueError(f"{self._path} is neither a folder nor a zip nor a store") from None
+        except (NotImplementedError, UnicodeError) as error:
+            raise ValueError(f"cannot read the zip {self._path}: {error}") from None
+        self._process = os.getpid()
+
     def _body(self, name: str, limit: int) -> bytes:
-        return self._zip.read(name, limit)
+        if self._process != os.getpid():
+            self._open()  # a forked process would share its parent's place in the file
+        member = self._members[name]
+        try:
+            if member.compress_type == ZIP_BZIP2:
+                return self._read_bzip2(member, limit)
+            body = bytearray()
+            with self._zip.open(member) as file:
+                while len(body) < limit and (piece := file.read(_ZIP_PIECE)):
+                    body += piece
+            return bytes(body[:limit])
+        except Exception as error:  # each compression method has its own kind
+            raise ValueError(f"cannot read {name} in {self._path}: {error}") from None
+
+    def _read_bzip2(self, member: ZipInfo, limit: int) -> bytes:
+        """Expand the member ourselves: `zipfile` would turn a few bytes into gigabytes at once."""
+        raw = copy.copy(member)
+        raw.compress_type = ZIP_STORED
+        raw.file_size = member.compress_size
+        del raw.CRC  # it is that of the expanded data; bzip2 has a checksum of its own
+        with self._zip.open(raw) as packed, bz2.open(packed) as file:
+            return file.read(limit)
 
 
 class _Bodies(_Files):
@@ -208,6 +245,10 @@ class _Bodies(_Files):
 
     def names(self) -> Iterator[str]:
         return iter(self._bodies)
+
+    def stamp(self) -> str:
+        _ = self._index  # refuses two files for one host
+        return ""
 
     def _body(self, name: str, limit: int) -> bytes:
         body = self._bodies[name]
