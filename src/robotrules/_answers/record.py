@@ -60,9 +60,7 @@ class OriginRecord:
     @property
     def copy(self) -> Response | None:
         """The last good copy, if there is one."""
-        if is_good_copy(self.latest):
-            return self.latest
-        return self.fallback
+        return self.latest if is_good_copy(self.latest) else self.fallback
 
     def is_fresh(self, now: float) -> bool:
         """Tell whether no fetch is due. A record from a clock far ahead of ours is stale."""
@@ -192,25 +190,20 @@ def _checked_record(
     fields: dict[str, Any], latest: Response, fallback: Response | None
 ) -> OriginRecord:
     """Check that the fields agree. A checksum shows only that they are as they were written."""
-    expires, failures = _time(fields["expires"]), fields["failures"]
+    failures = fields["failures"]
     if type(failures) is not int or not 0 <= failures < 2**63:
         raise ValueError("failures are counted in whole numbers")
-    if fallback and (is_clear(latest) or not is_good_copy(fallback)):
-        raise ValueError("only a file is kept to fall back on, and only until a clear answer")
-    failing_since = unclear_since = None
     if is_failure(latest) != bool(failures):
         raise ValueError("a failure is counted, and any other answer ends the count")
-    if failures:
-        failing_since = _time(fields["failing_since"])
-    elif is_unclear(latest):
-        unclear_since = _time(fields["unclear_since"])
+    if fallback and (is_clear(latest) or not is_good_copy(fallback)):
+        raise ValueError("only a file is kept to fall back on, and only until a clear answer")
     return OriginRecord(
         latest=latest,
-        expires=expires,
+        expires=_time(fields["expires"]),
         fallback=fallback,
         failures=failures,
-        failing_since=failing_since,
-        unclear_since=unclear_since,
+        failing_since=_time(fields["failing_since"]) if failures else None,
+        unclear_since=_time(fields["unclear_since"]) if is_unclear(latest) else None,
     )
 
 

@@ -9,6 +9,7 @@
 unclear. After that, the status and the error tell its kind.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Final
@@ -29,6 +30,8 @@ OTHER_HOST: Final = "a redirect to another host was not followed"
 # A proxy that wants a password, and three ways to say "try again".
 _FAILING_4XX: Final = (407, 408, 425, 429)
 _NO_RULES: Final = parse(b"")
+# It must start a word, since many pages have "navigator.userAgent" in a script.
+_find_user_agent: Final = re.compile(rb"user(?<![!-~]user).?agent").search
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -105,7 +108,7 @@ def classified(response: Response, start: str | None, *, same_host: bool) -> Res
 def body_error(body: bytes) -> str | None:
     """Say why a body is no robots.txt: it is HTML, UTF-16 or binary, and has no rules."""
     fault = diagnose(body, _NO_RULES)
-    if fault and b"agent" in body.lower():  # with no User-agent line, it needs no parsing
+    if fault and _find_user_agent(body.lower()):  # with no User-agent line, it needs no parsing
         fault = diagnose(body, parse(body, max_bytes=len(body)))
     if fault is None or fault.has_rules:
         return None

@@ -57,10 +57,12 @@ class RedisStore(SharedStore):
             with self._server() as server:
                 server.ping()  # refuse a wrong address or password now, not at its first use
 
-    def get(self, key: str, default: Any = None) -> Any:
+    def __getitem__(self, key: str) -> bytes:
         with self._server() as server:
-            value = server.get(key)
-        return default if value is None else value
+            value: bytes | None = server.get(key)
+        if value is None:
+            raise KeyError(key)
+        return value
 
     def __setitem__(self, key: str, value: bytes) -> None:
         require_pair(key, value)

@@ -8,7 +8,7 @@ import os
 import re
 from abc import abstractmethod
 from collections.abc import Callable, MutableMapping
-from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from typing import NamedTuple, Protocol, Self, TypeVar
 
 from .._util import printable
 
@@ -38,22 +38,12 @@ class SharedStore(MutableMapping[str, bytes]):
     readonly: bool
 
     @abstractmethod
-    def get(self, key: str, default: Any = None) -> Any:
-        """Return the bytes kept under `key`, or `default`."""
-
-    @abstractmethod
     def _transact(self, key: str, step: Step[T]) -> T:
         """Do the work of `transact`, which is a function so that users' stores do not offer it."""
 
     @abstractmethod
     def close(self) -> None:
         """Let go of the file or the connections. A later use opens them again."""
-
-    def __getitem__(self, key: str) -> bytes:
-        value: bytes | None = self.get(key)
-        if value is None:
-            raise KeyError(key)
-        return value
 
     def __enter__(self) -> Self:
         return self

@@ -75,20 +75,18 @@ class Store(SharedStore):
         if check or readonly:
             self._check()
 
-    def get(self, key: str, default: Any = None) -> Any:
-        rows = self._database.rows(_GET, [key, key])
-        if not rows:
-            return default
-        return self._sound_value(key, rows[0])
+    def __getitem__(self, key: str) -> bytes:
+        if rows := self._database.rows(_GET, [key, key]):
+            return self._sound_value(key, rows[0])
+        raise KeyError(key)
 
     def __setitem__(self, key: str, value: bytes) -> None:
         self._put_many([(key, value)], None)
 
     def __delitem__(self, key: str) -> None:
         with self._database.writing() as database:
-            deleted = database.execute("DELETE FROM records WHERE key = ?", [key]).rowcount
-        if not deleted:
-            raise KeyError(key)
+            if not database.execute("DELETE FROM records WHERE key = ?", [key]).rowcount:
+                raise KeyError(key)
 
     def __iter__(self) -> Iterator[str]:
         self._check()

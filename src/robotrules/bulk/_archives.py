@@ -8,6 +8,7 @@ import math
 import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from itertools import groupby
 from operator import itemgetter
@@ -17,6 +18,7 @@ from typing import Final
 from .._answers import (
     BODY_PREFIX,
     OUR_PREFIXES,
+    OriginRecord,
     entries_in,
     entries_of,
     is_unresolved,
@@ -192,12 +194,16 @@ def _import(target: StoreSource, entries: Pairs, until: date | None, counts: Col
             )
         scratch.execute("CREATE TABLE waiting (key, value, origin)")
         for batch in _batches(_set_captures_aside(entries, scratch)):
-            put_many(store, sorted(batch), lambda stored, new: new)
+            put_many(store, sorted(batch))
 
         query = "SELECT DISTINCT origin FROM waiting WHERE origin NOT NULL ORDER BY origin"
-        earlier = ((origin, _fingerprint(store, origin)) for (origin,) in scratch.execute(query))
         scratch.execute("CREATE TABLE earlier (origin, fingerprint)")
-        scratch.executemany("INSERT INTO earlier VALUES (?, ?)", earlier)
+        for (origin,) in scratch.execute(query):
+            record = None
+            with suppress(ValueError):  # it is damaged, and this import may mend it
+                record = read_record(store, origin)
+            fingerprint = _fingerprint(record) if record else ""
+            scratch.execute("INSERT INTO earlier VALUES (?, ?)", [origin, fingerprint])
         try:
             for batch in _batches(scratch.execute("SELECT key, value FROM waiting ORDER BY key")):
                 put_many(store, _joined(batch), merge_captures)
@@ -208,7 +214,7 @@ def _import(target: StoreSource, entries: Pairs, until: date | None, counts: Col
             ) from None
         for origin, fingerprint in scratch.execute("SELECT * FROM earlier"):
             try:
-                count_origin(counts, _field(store, origin, fingerprint))
+                count_origin(counts, _field(read_record(store, origin), fingerprint))
             except ValueError as error:
                 counts.damaged.append(str(error))
 
@@ -236,31 +242,19 @@ def _batches(pairs: Pairs) -> Iterator[Pairs]:
 def _joined(pairs: Pairs) -> Pairs:
     """Merge the values of each key at once, which is quicker than one by one."""
     for key, group in groupby(pairs, itemgetter(0)):
-        values = {value for _, value in group}
-        if len(values) == 1:
-            yield key, values.pop()
-        else:
-            yield key, merge_captures(*values)
+        first, *others = {value for _, value in group}
+        yield key, merge_captures(first, *others) if others else first
 
 
-def _field(store: StoreLike, origin: str, earlier: str) -> str:
+def _field(record: OriginRecord | None, earlier: str) -> str:
     """Return the field of `Collected` in which an origin counts, given its earlier fingerprint."""
-    record = read_record(store, origin)
     if record is None or is_unresolved(record, POLICY):
         return "unresolved"
     field = field_for(record)
-    if field != "unreachable" and earlier and earlier == _fingerprint(store, origin):
-        return "up_to_date"
-    return field
+    return "up_to_date" if field != "unreachable" and earlier == _fingerprint(record) else field
 
 
-def _fingerprint(store: StoreLike, origin: str) -> str:
-    """Return a text that changes if an origin's answer or its date does, or "" if it has none."""
-    try:
-        record = read_record(store, origin)
-    except ValueError:
-        return ""  # it is damaged, and this import may mend it
-    if record is None:
-        return ""
+def _fingerprint(record: OriginRecord) -> str:
+    """Return a text that changes if an origin's answer or its date does."""
     copy = record.copy and (record.copy.fetched, zlib.crc32(record.copy.body))
     return repr((record.latest.fetched, record.latest.status, copy))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 from functools import lru_cache, partial
+from itertools import groupby, islice
 from typing import Final, TypeVar
 
 from .._analysis import origin_of
@@ -72,10 +73,8 @@ def collect(
         scratch_database() as scratch,
     ):
         scratch.execute("CREATE TABLE origins (origin TEXT PRIMARY KEY) WITHOUT ROWID")
-        inserted = scratch.executemany(
-            "INSERT OR IGNORE INTO origins VALUES (?)", zip(_origins_of(urls, counts))
-        )
-        total = inserted.rowcount
+        origins = ([origin] for origin, _ in groupby(_origins_of(urls, counts)))
+        total = scratch.executemany("INSERT OR IGNORE INTO origins VALUES (?)", origins).rowcount
         # In sorted order, the many names of one server would be asked at the same time.
         rows = scratch.execute("SELECT origin FROM origins ORDER BY random()")
         refresh = partial(_refresh, robots, records)
@@ -100,20 +99,14 @@ def field_for(record: OriginRecord) -> str:
 
 
 def _origins_of(urls: Iterable[str | None], counts: Collected) -> Iterator[str]:
-    """Yield each origin at least once, and count the malformed URLs."""
+    """Yield each URL's origin, and count the malformed URLs."""
     normalise = lru_cache(_RECENT_ORIGINS)(http_origin)
-    previous = None
     for url in urls:
-        origin = None
-        if isinstance(url, str):
-            written = cut_origin(url.strip())
-            if len(written) <= _LONGEST_ORIGIN:
-                origin = normalise(written)
-        if origin is None:
-            counts.malformed += 1
-        elif origin != previous:
+        written = cut_origin(url.strip()) if isinstance(url, str) else ""
+        if len(written) <= _LONGEST_ORIGIN and (origin := normalise(written)):
             yield origin
-        previous = origin
+        else:
+            counts.malformed += 1
 
 
 def http_origin(written: str) -> str | None:
@@ -122,9 +115,7 @@ def http_origin(written: str) -> str | None:
         origin = origin_of(written + "/")  # the slash keeps a trailing space from being trimmed
     except ValueError:
         return None
-    if origin.startswith("ftp:"):
-        return None
-    return origin
+    return None if origin.startswith("ftp:") else origin
 
 
 def _refresh(robots: Robots, store: StoreLike, origin: str) -> OriginRecord | None:
@@ -138,23 +129,17 @@ def _refresh(robots: Robots, store: StoreLike, origin: str) -> OriginRecord | No
     return robots.outcome(origin).history
 
 
-def _concurrently(work: Callable[[str], _T], items: Iterable[str], limit: int) -> Iterator[_T]:
+def _concurrently(work: Callable[[str], _T], items: Iterator[str], limit: int) -> Iterator[_T]:
     """Yield the results as they come. With a pool of threads, Ctrl-C would wait for its work."""
     results: list[_T] = []
-    running: set[Future[None]] = set()
 
-    def run(item: str) -> None:
-        results.append(work(item))
+    def start(item: str) -> Future[None]:
+        return start_thread(lambda: results.append(work(item)))
 
-    def finish_some() -> Iterator[_T]:
-        for done in wait(running, return_when=FIRST_COMPLETED).done:
-            running.remove(done)
-            done.result()
-            yield results.pop()
-
-    for item in items:
-        running.add(start_thread(partial(run, item)))
-        if len(running) == limit:
-            yield from finish_some()
+    running = set(map(start, islice(items, limit)))
     while running:
-        yield from finish_some()
+        done, running = wait(running, return_when=FIRST_COMPLETED)
+        for future in done:
+            future.result()  # raises the error of its work
+            yield results.pop()
+        running.update(map(start, islice(items, len(done))))

@@ -2,9 +2,9 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Final, Literal, Self
 
 from .._analysis import crawlers, split_origin
@@ -13,7 +13,7 @@ from .._matching import Agent, refuse_one_url, require_agent
 from .._model import Dialect
 from .._sites import StoredFiles
 from .._store import Store, is_server, store_name
-from .._util import BoundedCache, excerpt
+from .._util import excerpt
 from ._batches import Options, Totals, judge
 from ._origins import ALLOWED, Action, Origins, Settings
 from ._results import Counts, FilterVerdict, Rejection
@@ -23,7 +23,7 @@ _PICKLE_FORMAT: Final = 2
 logger = logging.getLogger("robotrules")
 
 # Dask unpickles a filter anew for each task. These copies share one cache.
-_shared_origins: Final[BoundedCache[Origins]] = BoundedCache(max_entries=4, max_bytes=0)
+_shared_origins: Final[Callable[..., Origins]] = lru_cache(4)(Origins)
 
 
 class Filter:
@@ -184,12 +184,8 @@ class Filter:
     @cached_property
     def _origins(self) -> Origins:
         """A copy opens the files at its first use: a scheduler may have no access to them."""
-        arguments = (self._robots, self._settings, self._stamp)
-        if not self._shares_origins:
-            return Origins(*arguments)
-        origins = _shared_origins.get(repr(arguments)) or Origins(*arguments)
-        _shared_origins.put(repr(arguments), origins, 0)
-        return origins
+        open_origins = _shared_origins if self._shares_origins else Origins
+        return open_origins(self._robots, self._settings, self._stamp)
 
 
 def parts_of(keep: Filter) -> tuple[Origins, Totals]:
@@ -212,10 +208,8 @@ def filter_urls(
 
 def host_of(url: str) -> str | None:
     """Return the host of `url` as stored files spell it, or None if the URL is malformed."""
-    if not isinstance(url, str):
-        return None
     try:
-        return split_origin(url)[1]
+        return split_origin(url)[1] if isinstance(url, str) else None
     except ValueError:
         return None
 

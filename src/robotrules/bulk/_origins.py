@@ -82,7 +82,6 @@ class Origin:
 
     host: str
     conditions: list[Condition]
-    policy: Policy
     outcome: Outcome | None = None
     name: str = ""
     """The name of the stored file."""
@@ -102,57 +101,45 @@ class Origin:
     def verdict(self, url: str, unmet: Condition, kept: bool) -> FilterVerdict:
         """Find the line that stops a URL, or that allows it."""
         site = self.conditions[0].site if unmet is ALLOWED else unmet.site
-        lines = []
+        line = None
         if site and unmet.reason == "untrainable":
-            statements = site.preferences(url).statements
-            lines = [s.line for s in statements if s.use == "train" and s.allowed is False]
+            said = site.preferences(url).statements
+            line = next((s.line for s in said if s.use == "train" and s.allowed is False), None)
         elif site and (rule := site.decide(url).rule):
-            lines = [rule.line]
-        line = lines[0] if lines else None
+            line = rule.line
         text = self._lines[line].strip() if line else None
         return FilterVerdict(kept, unmet.reason, line, text, unmet.agent)
 
     @cached_property
     def _lines(self) -> list[str]:
         assert self.outcome
-        return source_lines(self.outcome.body, self.policy.dialect, self.policy.max_bytes)
+        return source_lines(self.outcome.body, self.outcome.rules.dialect, len(self.outcome.body))
 
 
 def _conditions(own: Site, others: list[Site], settings: Settings) -> Iterator[Condition]:
-    reason = "blocked"
-    if own.response and own.response.reason is Reason.FORBIDDEN:
-        reason = "forbidden"
-    yield Condition(reason, own.matcher.can_fetch, own)
+    is_forbidden = own.response and own.response.reason is Reason.FORBIDDEN
+    yield Condition("forbidden" if is_forbidden else "blocked", own.matcher.can_fetch, own)
 
     # Most tokens of a purpose share a group, and each group is asked once.
     by_group = {own.group: own}
     for site in others:
-        by_group.setdefault(site.group, site)
-    _, *others = by_group.values()
-    for site in others:
-        if site.group is not None:
+        if by_group.setdefault(site.group, site) is site and site.group is not None:
             yield Condition("blocked_also", site.matcher.can_fetch, site, str(site.agent))
 
-    if not settings.trainable:
-        return
-    if settings.unstated == "drop":
-        yield Condition("untrainable", partial(_says_yes, own), own)
-    elif not own.is_silent_on_use:
-        yield Condition("untrainable", partial(_does_not_say_no, own), own)
-    for site in others:
-        if not site.is_silent_on_use:
-            yield Condition("untrainable", partial(_does_not_say_no, site), site, str(site.agent))
+    if settings.trainable:
+        for site in by_group.values():
+            needs_yes = site is own and settings.unstated == "drop"
+            if needs_yes or not site.is_silent_on_use:
+                agent = None if site is own else str(site.agent)
+                yield Condition("untrainable", partial(_may_train, site, needs_yes), site, agent)
 
 
-def _says_yes(site: Site, url: str) -> bool:
-    return site.preferences(url).train is True
+def _may_train(site: Site, needs_yes: bool, url: str) -> bool:
+    stated = site.preferences(url).train
+    return not needs_yes if stated is None else stated
 
 
-def _does_not_say_no(site: Site, url: str) -> bool:
-    return site.preferences(url).train is not False
-
-
-_MALFORMED: Final = Origin("", [Condition("malformed")], Policy())
+_MALFORMED: Final = Origin("", [Condition("malformed")])
 # In another encoding, a URL would miss the rules that are meant for it.
 _NOT_UTF8: Final = replace(
     _MALFORMED, notes=["some URLs are not UTF-8 and count as malformed; save the input as UTF-8"]
@@ -234,16 +221,16 @@ class Origins:
         if is_stand_in:
             found = self.sites.lookup(f"{_OTHER_SCHEME[scheme]}://{host}", policy)
         if found is None:
-            return Origin(host, [Condition("missing")], policy)
+            return Origin(host, [Condition("missing")])
         name, outcome = found
         if outcome.reason is Reason.UNREACHABLE:
-            return Origin(host, [Condition("unreachable")], policy)
+            return Origin(host, [Condition("unreachable")])
 
         own, *others = [Site(outcome, agent) for agent in (settings.agent, *settings.also)]
         conditions = list(_conditions(own, others, settings))
         fault = diagnose(outcome.body, outcome.rules)
         notes = [f"on some sites, {note}" for site in (own, *others) if (note := site.note)]
-        return Origin(host, conditions, policy, outcome, name, is_stand_in, fault, notes)
+        return Origin(host, conditions, outcome, name, is_stand_in, fault, notes)
 
 
 def _positions_by_root(urls: Sequence[str]) -> Iterable[list[int]]:
