@@ -6,7 +6,7 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from servers import in_order, kept_alive, reply
+from servers import in_order, kept_alive, moved, reply
 
 from robotrules.fetch import Blocked, Robots, TooSoon, Unreachable
 
@@ -14,6 +14,7 @@ requests = pytest.importorskip("requests")
 
 from requests.adapters import BaseAdapter, HTTPAdapter  # noqa: E402
 from urllib3 import Retry  # noqa: E402
+from urllib3.exceptions import MaxRetryError  # noqa: E402
 
 from robotrules.compat.requests import RobotsAdapter  # noqa: E402
 
@@ -79,6 +80,53 @@ def test_retries_set_on_a_mounted_adapter_take_effect(session, serve):
     session.mount("http://", Marking())
     session.get_adapter(site.url).max_retries = RETRY
     assert session.get(site.url).status_code == 200
+
+
+def test_a_mounted_adapters_attributes_stay_in_reach(session):
+    adapter = session.get_adapter("https://a")
+    Robots("MyBot").guard(session)
+    assert session.get_adapter("https://a").poolmanager is adapter.poolmanager
+
+
+def test_retries_end_in_an_adapter_that_counts_them_itself(session, serve):
+    """The library `responses` does so."""
+
+    class Counting(HTTPAdapter):
+        def send(self, request, **options):
+            retry = self.max_retries
+            for _ in range(10):
+                response = HTTPAdapter().send(request, **options)
+                retry = retry.increment("GET", request.url, response=response.raw)
+
+    site = serve({"/a": reply(500)})
+    session.mount(site.url + "/a", Counting(max_retries=RETRY))
+    with pytest.raises(MaxRetryError):
+        Robots("MyBot").guard(session).get(site.url + "/a")
+    assert site.paths.count("/a") == 3
+
+
+def test_a_key_that_auth_puts_in_the_query_reaches_no_other_origin(session, serve):
+    def add_key(request):
+        request.prepare_url(request.url, {"key": "secret"})
+        return request
+
+    other = serve({})
+    site = serve({"/?key=secret": moved(other.url + "/a")})
+    session.auth = add_key
+    Robots("MyBot").guard(session).get(site.url)
+    assert (site.paths[0], other.paths) == ("/robots.txt?key=secret", ["/robots.txt", "/a"])
+
+
+def test_an_adapter_without_urllib3_supplies_robots_txt(session):
+    class InMemory(HTTPAdapter):
+        def send(self, request, **_):
+            response = requests.Response()
+            response.status_code, response.raw = 200, io.BytesIO(RULES)
+            return response
+
+    session.mount("http://", InMemory())
+    with pytest.raises(Blocked, match="line 2"):
+        Robots("MyBot").guard(session).get("http://a.invalid/private")
 
 
 def test_retries_through_a_proxy_take_turns(session, serve):

@@ -11,6 +11,7 @@ from servers import moved, reply
 from robotrules import Reason
 from robotrules._clients import Downloader, PublicOnly
 from robotrules._http.addresses import is_public
+from robotrules.compat.urllib import RobotFileParser
 from robotrules.fetch import Robots, Unreachable
 
 RULES = b"User-agent: *\nDisallow: /private\n"
@@ -99,6 +100,25 @@ def test_our_own_client_judges_the_address_that_it_connects_to(
     assert (len(site.requests), inside.requests) == (1, [])
 
 
+def test_a_site_that_was_public_cannot_turn_private_for_its_sitemaps(
+    own_crawler, public_site, serve, names
+):
+    inside, errors = serve({}), []
+    site = public_site({"/robots.txt": f"Sitemap: {inside.url}/map".encode()})
+    names["a.test"] = ["127.0.0.2", "127.0.0.1"]
+    assert pages(own_crawler(), f"http://a.test:{site.server_port}", errors) == []
+    assert "allow_private" in str(errors[0]) and inside.requests == []
+
+
+def test_the_adapter_for_urllib_keeps_the_rule(public_site, serve):
+    site = public_site({"/robots.txt": moved(serve({"/": RULES}).url)})
+    with pytest.raises(OSError, match="allow_private"):
+        RobotFileParser(site.url + "/robots.txt").read()
+    parser = RobotFileParser(site.url + "/robots.txt", allow_private=True)
+    parser.read()
+    assert parser.can_fetch("MyBot", "/a")
+
+
 def test_one_private_address_does_not_make_a_site_private(crawler, public_site, serve, names):
     inside = serve({"/": RULES})
     site = public_site({"/robots.txt": moved(inside.url)})
@@ -115,13 +135,15 @@ def test_behind_a_proxy_a_name_that_does_not_resolve_is_public(
             "http://a.test/robots.txt": moved("http://b.test/r"),
             "http://b.test/r": RULES,
             "http://c.test/robots.txt": moved("http://inside.test/r"),
+            "http://d.test/robots.txt": moved("http://inside.test./r"),
         }
     )
     monkeypatch.setenv("no_proxy", "")
     monkeypatch.setenv("http_proxy", proxy.url)
     assert own_crawler().decide("http://a.test/private").reason is Reason.RULE
     assert "allow_private" in own_crawler().outcome("http://c.test").error
-    assert len(proxy.requests) == 3
+    assert "allow_private" in own_crawler().outcome("http://d.test").error
+    assert len(proxy.requests) == 4
 
 
 def test_sitemaps_and_their_entries_lead_to_no_private_address(crawler, public_site, serve):

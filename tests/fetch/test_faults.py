@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from clients import certificate, crawler, given_crawler, make_client, own_crawler
-from servers import Held, Site, drip, moved, reply, tunnel
+from servers import Held, Site, drip, moved, raw, reply, tunnel
 
 from robotrules import Reason
 from robotrules._clients import Downloader
@@ -147,6 +147,64 @@ def test_our_own_client_trusts_what_the_environment_says_now(own_crawler, certif
         assert own_crawler().verdicts(site) == (False, False)
         monkeypatch.setenv("SSL_CERT_FILE", file)
         assert own_crawler().verdicts(site) == (True, False)
+
+
+def test_a_missing_certificate_file_is_our_fault(own_crawler, closed_port, monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
+    with pytest.raises(OSError, match="SSL_CERT_FILE"):
+        own_crawler().can_fetch(closed_port.replace("http", "https"))
+
+
+def test_a_cut_body_opens_nothing_however_its_length_is_stated(crawler, serve):
+    site, bot = serve({}), crawler()
+    for head in (
+        b"Content-Length: 0\r\nContent-Length: 33",
+        b"Content-Length: 33, 33",
+        b"Content-Length: 33x",
+        b"Content-Length: -1",
+        b"Server: a\r\r\nContent-Length: 33",
+        b"Transfer-Encoding: chunked ",
+        b"Transfer-Encoding: identity, chunked",
+    ):
+        chunk_size = b"21\r\n" if b"chunked" in head else b""
+        answer = b"HTTP/1.1 200 OK\r\n%s\r\n\r\n%s%s" % (head, chunk_size, RULES[:14])
+        site.routes["/robots.txt"] = raw(answer)
+        assert bot.read(site.url + "/robots.txt").reason is Reason.UNREACHABLE, head
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        b"Content-Length: 33\r\nContent-Length: 33\r\n\r\n" + RULES,
+        b"Transfer-Encoding: chunked \r\n\r\n21\r\n" + RULES + b"\r\n0\r\n\r\n",
+    ],
+    ids=["a repeated length", "a space after chunked"],
+)
+def test_our_own_client_reads_an_untidy_head(own_crawler, serve, rest):
+    site = serve({"/robots.txt": raw(b"HTTP/1.1 200 OK\r\n" + rest)})
+    assert own_crawler().outcome(site.url).body == RULES
+
+
+def test_no_proxy_takes_an_ipv6_address_without_brackets(closed_port, monkeypatch):
+    def unknown(host, *_, **__):
+        asked.append(host)
+        raise socket.gaierror(socket.EAI_NONAME, "no such name")
+
+    asked = []
+    monkeypatch.setattr("socket.getaddrinfo", unknown)
+    monkeypatch.setenv("no_proxy", "localhost,::1")
+    monkeypatch.setenv("http_proxy", closed_port)
+    assert (Robots("MyBot").can_fetch("http://[::1]/"), asked) == (False, ["::1"])
+
+
+def test_a_mocked_timeout_is_the_sites_fault(monkeypatch):
+    def time_out(*_):
+        raise httpx.ReadTimeout("slow")
+
+    monkeypatch.setattr(httpx.HTTPTransport, "handle_request", time_out)
+    with httpx.Client() as client:
+        decision = Robots("MyBot", client=client).decide("http://a.invalid/")
+    assert decision.reason is Reason.UNREACHABLE
 
 
 def test_tls_that_breaks_after_the_handshake_is_unreachable(given_crawler, certificate):

@@ -4,21 +4,21 @@ A library's module is imported only once the caller shows a client of that libra
 """
 
 import sys
-from importlib import import_module
-from typing import Any, Final
+from pkgutil import resolve_name
+from typing import Final
 
 from .._http import ANY_SITE, Transfer
 from .base import Client, Guard, GuardedClient
 from .stdlib import Downloader, OwnClient
 
-# For each class of client: its library, its name, our module for it, and whether it is async.
+# For each class of client: its library, its name, whether it is async, and our class for it.
 _KINDS: Final = (
-    ("httpx", "Client", "httpx", False),
-    ("httpx2", "Client", "httpx", False),
-    ("requests", "Session", "requests", False),
-    ("httpx", "AsyncClient", "httpx", True),
-    ("httpx2", "AsyncClient", "httpx", True),
-    ("aiohttp", "ClientSession", "aiohttp", True),
+    ("httpx", "Client", False, "httpx:HttpxClient"),
+    ("httpx2", "Client", False, "httpx:HttpxClient"),
+    ("requests", "Session", False, "requests:RequestsClient"),
+    ("httpx", "AsyncClient", True, "httpx:HttpxClient"),
+    ("httpx2", "AsyncClient", True, "httpx:HttpxClient"),
+    ("aiohttp", "ClientSession", True, "aiohttp:AiohttpClient"),
 )
 
 
@@ -31,10 +31,10 @@ def client_for(client: object, is_async: bool) -> Client:
 
 def adapt(client: object, is_async: bool) -> GuardedClient:
     """Return our side of the caller's client, or raise `TypeError`."""
-    for name, kind, module, kind_is_async in _KINDS:
+    for name, kind, kind_is_async, ours in _KINDS:
         library = sys.modules.get(name)
         if library and kind_is_async == is_async and isinstance(client, getattr(library, kind)):
-            adapted: GuardedClient = import_module(f"{__name__}.{module}").adapt(client, library)
+            adapted: GuardedClient = resolve_name(f"{__name__}.{ours}")(client)
             return adapted
     found = f"the class {client.__name__}" if isinstance(client, type) else type(client).__name__
     if is_async:
@@ -54,6 +54,6 @@ class PublicOnly(Client):
     def __init__(self, client: object) -> None:
         self._client = client_for(client, is_async=False)
 
-    def hop(self, transfer: Transfer) -> Any:
+    async def hop(self, transfer: Transfer) -> None:
         transfer.named_by = transfer.named_by or ANY_SITE
-        return self._client.hop(transfer)
+        await self._client.hop(transfer)

@@ -13,7 +13,7 @@ from aiohttp import ClientHandlerType, ClientMiddlewareType, ClientRequest, Clie
 from aiohttp.http import SERVER_SOFTWARE
 from yarl import URL
 
-from .._http import PageRequest, Transfer, in_thread, joined_headers, local_error
+from .._http import PageRequest, Transfer, joined_headers, local_error, run_blocking
 from .base import (
     Guard,
     GuardedClient,
@@ -55,7 +55,7 @@ class _Middleware:
             request.headers["User-Agent"] = user_agent_of(self._guard)
         page = PageRequest(url, request.headers, _route_of(request))
         try:
-            async with await admit(self._guard, _Aiohttp(request.session), page) as turn:
+            async with await admit(self._guard, AiohttpClient(request.session), page) as turn:
                 response = await send(request)
                 turn.answered(response.status, joined_headers(response.raw_headers))
         except BaseException:
@@ -79,11 +79,7 @@ def _route_of(request: ClientRequest) -> dict[str, Any]:
     return route
 
 
-def adapt(session: aiohttp.ClientSession, _library: object) -> GuardedClient:
-    return _Aiohttp(session)
-
-
-class _Aiohttp(GuardedClient):
+class AiohttpClient(GuardedClient):
     def __init__(self, session: aiohttp.ClientSession) -> None:
         require_private_name(session, _MIDDLEWARES)
         self._session = session
@@ -97,7 +93,7 @@ class _Aiohttp(GuardedClient):
 
     async def hop(self, transfer: Transfer) -> None:
         if transfer.named_by:
-            await in_thread(transfer.check_host)
+            await run_blocking(transfer.check_host, is_async=True)
         try:
             url = URL(transfer.url, encoded=transfer.url.isascii())
         except ValueError as error:

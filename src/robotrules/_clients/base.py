@@ -1,8 +1,10 @@
 """What `Robots` needs of a client, and what a client's guard needs of `Robots`."""
 
+import socket
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable
-from typing import Any, ClassVar, Final
+from contextlib import suppress
+from typing import ClassVar, Final
 
 from .._http import PageRequest, Transfer
 from .._pace import Turn
@@ -13,8 +15,8 @@ _HTTP_SCHEMES: Final = {"http": "http", "https": "https", "ws": "http", "wss": "
 
 class Client(ABC):
     @abstractmethod
-    def hop(self, transfer: Transfer) -> Any:
-        """Make one request of a transfer. An async client returns something to await.
+    async def hop(self, transfer: Transfer) -> None:
+        """Make one request of a transfer. A blocking client blocks here, and never suspends.
 
         It raises `TimeoutError`, `ConnectionError` or `zlib.error` for a fault of the site's, and
         `LocalError` for one of ours. What the caller's own hooks raise passes through.
@@ -60,6 +62,14 @@ def as_http(url: str) -> str | None:
     scheme, _, rest = url.partition(":")
     http = _HTTP_SCHEMES.get(scheme.lower())
     return f"{http}:{rest}" if http else None
+
+
+def shut_down(connection: object) -> None:
+    """End the read of another thread from a socket, unless that has been closed meanwhile."""
+    if isinstance(connection, socket.socket):
+        with suppress(OSError):
+            # An SSLSocket's own method would pull TLS from under the thread that reads.
+            socket.socket.shutdown(connection, socket.SHUT_RDWR)
 
 
 def require_private_name(client: object, name: str) -> None:

@@ -23,6 +23,7 @@ from urllib3.util.response import assert_header_parsing
 
 from .._http import PageRequest, Transfer, causes, local_error
 from .._pace import BUSY_STATUSES, Turn, finish
+from .._util import encode
 from .base import Guard, GuardedClient, admit, as_http, is_guard, user_agent_of
 
 _ROUTE_ARGUMENTS: Final[tuple[str, ...]] = ("verify", "cert", "proxies")
@@ -54,14 +55,17 @@ class RobotsAdapter(BaseAdapter):
         self._session.trust_env = False
         self._session.adapters = OrderedDict({"": self._sender})
 
-    @property
-    def max_retries(self) -> Any:
-        """The retries of the adapter that sends."""
-        return self._sender.max_retries
+    def __getattr__(self, name: str) -> Any:
+        """Public attributes, such as `max_retries`, are those of the adapter that sends."""
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._sender, name)
 
-    @max_retries.setter
-    def max_retries(self, retries: Any) -> None:
-        self._sender.max_retries = retries
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in ("max_retries", "poolmanager"):
+            setattr(self._sender, name, value)
+        else:
+            super().__setattr__(name, value)
 
     def mount_on(self, session: requests.Session) -> None:
         """Guard every request of `session`, whichever adapter is mounted for it, now or later."""
@@ -87,7 +91,7 @@ class RobotsAdapter(BaseAdapter):
         retry = _retry_of(self._sender)
         while True:
             try:
-                with finish(admit(self.robots, _Requests(self._session), page)) as turn:
+                with finish(admit(self.robots, RequestsClient(self._session), page)) as turn:
                     sender = self._sender
                     if retry:
                         sender = _with_retry(sender, _one_attempt(retry, turn))
@@ -162,15 +166,14 @@ def _one_attempt(retry: Retry, turn: Turn) -> Retry:
     """Return a stand-in for `retry` that tells `turn` the answer, and raises before a retry."""
 
     class OneAttempt(type(retry)):  # type: ignore[misc]
-        def increment(self, *args: Any, response: Any = None, **kwargs: Any) -> Self:
+        def increment(self, *args: Any, response: Any = None, **kwargs: Any) -> Retry:
             if response is not None:
                 turn.answered(response.status, response.headers)
-            self.next = retry.increment(*args, **kwargs, response=response)  # type: ignore[misc]
-            return self
+            return _one_attempt(retry.increment(*args, **kwargs, response=response), turn)  # type: ignore[misc]
 
         def sleep(self, response: Any = None) -> None:
             is_busy = response is not None and response.status in BUSY_STATUSES
-            raise _TryAgain(self.next, None if is_busy else response)  # our pause keeps its wish
+            raise _TryAgain(retry, None if is_busy else response)  # our pause keeps its wish
 
     attempt = copy.copy(retry)
     attempt.__class__ = OneAttempt
@@ -190,11 +193,7 @@ def _own_retry_class(kind: type) -> type:
     return type(kind.__name__, (kind,), {"__slots__": ("max_retries",)})
 
 
-def adapt(session: requests.Session, _library: object) -> GuardedClient:
-    return _Requests(session)
-
-
-class _Requests(GuardedClient):
+class RequestsClient(GuardedClient):
     def __init__(self, session: requests.Session) -> None:
         self._session = session
 
@@ -204,7 +203,7 @@ class _Requests(GuardedClient):
     def is_closed(self) -> bool:
         return False  # a session that was closed connects again
 
-    def hop(self, transfer: Transfer) -> None:
+    async def hop(self, transfer: Transfer) -> None:
         transfer.check_host()
         request = _prepare(self._session, transfer)
         try:
@@ -246,11 +245,11 @@ def _settings(session: requests.Session, transfer: Transfer) -> dict[str, Any]:
 def _prepare(session: requests.Session, transfer: Transfer) -> requests.PreparedRequest:
     request = requests.Request("GET", transfer.url)
     try:
-        defaults = requests.Request("GET", "http://host", params=session.params).prepare()
-        if transfer.may_add(defaults.path_url.partition("?")[2]):
-            prepared = session.prepare_request(request)
-        else:
-            prepared = request.prepare()
+        prepared = request.prepare()
+        if not transfer.is_anonymous:
+            full = session.prepare_request(request)  # its `params` or `auth` may add a query
+            if transfer.may_add(str(full.url).removeprefix(str(prepared.url))[1:]):
+                prepared = full
     except (exceptions.InvalidURL, LocationParseError) as error:
         raise ConnectionError from error
     except exceptions.RequestException as error:
@@ -273,6 +272,11 @@ def _auth_hooks(hooks: Mapping[str, Any]) -> list[Any]:
 
 def _read(response: requests.Response, transfer: Transfer) -> None:
     raw = response.raw
+    if not isinstance(raw, urllib3.BaseHTTPResponse):  # the adapter does not use urllib3
+        headers = [(encode(name), encode(value)) for name, value in response.headers.items()]
+        if transfer.receive(response.status_code, headers, decoded=True):
+            transfer.read(response.iter_content(2**16))
+        return
     original: Any = getattr(raw, "_original_response", None)
     is_from_socket = isinstance(original, http.client.HTTPResponse)  # a mock's is not
     if is_from_socket:

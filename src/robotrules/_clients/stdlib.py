@@ -16,7 +16,7 @@ from email.errors import MissingHeaderBodySeparatorDefect
 from functools import cache, partial
 from http.client import HTTPConnection, HTTPException, HTTPResponse
 from string import punctuation
-from typing import Any, Final, NamedTuple
+from typing import Final, NamedTuple
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -25,17 +25,17 @@ from .._answers import Policy, Response
 from .._http import (
     LocalError,
     PrivateAddress,
+    Resolver,
     Transfer,
-    addresses_of,
     choose_user_agent,
     download,
-    in_thread,
     local_error,
     plain_url,
     require_timeout,
+    run_blocking,
 )
 from .._util import encode
-from .base import Client
+from .base import Client, shut_down
 
 _TLS_VARIABLES: Final = ("SSL_CERT_FILE", "SSL_CERT_DIR", "SSLKEYLOGFILE")
 _CHUNK: Final = 2**16
@@ -46,12 +46,12 @@ class OwnClient(Client):
 
     def __init__(self, is_async: bool = False) -> None:
         self._is_async = is_async
+        self._resolver = Resolver()
+        self._certificates = os.environ.get("SSL_CERT_FILE")
         self._tls = _tls_context(*map(os.environ.get, _TLS_VARIABLES))
 
-    def hop(self, transfer: Transfer) -> Any:
-        if self._is_async:  # asyncio's few threads for lookups would fill with slow names
-            return in_thread(partial(self._request, transfer))
-        return self._request(transfer)
+    async def hop(self, transfer: Transfer) -> None:
+        await run_blocking(partial(self._request, transfer), self._is_async)
 
     def _request(self, transfer: Transfer) -> None:
         scheme, host, port = split_origin(transfer.url)
@@ -62,6 +62,9 @@ class OwnClient(Client):
         headers = {"Host": authority}
         transfer.copy_page(headers)
         transfer.set_headers(headers)
+        # OpenSSL ignores a missing file, and each site would be blamed for its certificate.
+        if scheme == "https" and self._certificates and not os.path.exists(self._certificates):
+            raise local_error(transfer.url, FileNotFoundError("SSL_CERT_FILE names no file"))
         proxy = _proxy_for(transfer.url, scheme, authority)
         if proxy and scheme == "http":
             target = f"http://{authority}{target}"
@@ -71,8 +74,8 @@ class OwnClient(Client):
                 if proxy:
                     connection.sock = _connect_to_proxy(transfer, proxy)
                 else:
-                    connection.sock = _connect(transfer, host.strip("[]"), port)
-                transfer.hang_up = partial(_hang_up, connection)
+                    connection.sock = self._connect(transfer, port)
+                transfer.hang_up = lambda: shut_down(connection.sock)
                 if scheme == "https":
                     if proxy:
                         _open_tunnel(connection.sock, f"{host}:{port}", proxy)
@@ -87,8 +90,15 @@ class OwnClient(Client):
         finally:
             transfer.hang_up = None
 
+    def _connect(self, transfer: Transfer, port: int) -> socket.socket:
+        addresses = self._resolver.addresses(transfer.url, transfer.named_by)
+        for address in addresses[:-1]:
+            with suppress(OSError):
+                return _open(transfer, address, port, transfer.connect_timeout / len(addresses))
+        return _open(transfer, addresses[-1], port, transfer.connect_timeout)
+
     def _start_tls(self, connection: HTTPConnection, host: str) -> None:
-        """The handshake comes second, so that `_hang_up` can end it."""
+        """The handshake comes second, so that `shut_down` can end it."""
         connection.sock = self._tls.wrap_socket(
             connection.sock, server_hostname=host.rstrip("."), do_handshake_on_connect=False
         )
@@ -140,16 +150,6 @@ def _tls_context(*_environment: str | None) -> ssl.SSLContext:
     return ssl.create_default_context()
 
 
-def _connect(transfer: Transfer, host: str, port: int) -> socket.socket:
-    """Look the host up once, and connect to one of the addresses that were checked."""
-    addresses = addresses_of(host)
-    transfer.check_addresses(addresses)
-    for address in addresses[:-1]:
-        with suppress(OSError):
-            return _open(transfer, address, port, transfer.connect_timeout / len(addresses))
-    return _open(transfer, addresses[-1], port, transfer.connect_timeout)
-
-
 def _open(transfer: Transfer, host: str, port: int, timeout: float) -> socket.socket:
     connection = socket.create_connection((host, port), timeout)
     connection.settimeout(transfer.timeout)
@@ -159,7 +159,7 @@ def _open(transfer: Transfer, host: str, port: int, timeout: float) -> socket.so
 def _proxy_for(url: str, scheme: str, authority: str) -> SplitResult | None:
     proxies = getproxies()
     address = proxies.get(scheme) or proxies.get("all")
-    if not address or proxy_bypass(authority):
+    if not address or proxy_bypass(authority) or proxy_bypass(urlsplit(url).hostname or ""):
         return None
     with suppress(ValueError):
         proxy = urlsplit(address if "://" in address else "http://" + address)
@@ -204,18 +204,14 @@ def _read(connection: socket.socket, transfer: Transfer) -> None:
             transfer.read(response.chunks())
 
 
-def _hang_up(connection: HTTPConnection) -> None:
-    with suppress(OSError, TypeError):  # it has been closed meanwhile
-        # An SSLSocket's own method would pull TLS from under the thread that reads.
-        socket.socket.shutdown(connection.sock, socket.SHUT_RDWR)
-
-
 class _WholeLines(io.BufferedReader):
     def readline(self, size: int | None = -1, /) -> bytes:
         line = super().readline(size)
         if not line.endswith(b"\n"):
             raise HTTPException("the answer is cut short")
-        return line
+        if b"\r" in line[:-2]:  # http.client could take it for the end of the headers
+            raise HTTPException("a header line is broken")
+        return line if line.isspace() else line.rstrip() + b"\r\n"  # it would miss "chunked "
 
 
 class _WholeResponse(HTTPResponse):
@@ -235,6 +231,11 @@ class _WholeResponse(HTTPResponse):
             raise HTTPException("a header line is broken")
 
     def chunks(self) -> Iterator[bytes]:
+        is_chunked = "chunked" in self.getheader("Transfer-Encoding", "").lower()
+        if not self.chunked and (
+            is_chunked or (self.length is None and "Content-Length" in self.msg)
+        ):
+            raise HTTPException("the body's length is stated in an unusual form")
         yield from iter(partial(self.read1, _CHUNK), b"")
         if self.length:
             raise HTTPException("the body is cut short")

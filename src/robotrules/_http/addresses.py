@@ -1,12 +1,12 @@
 """Which hosts a site may lead us to. It must not lead us into our own network."""
 
 import socket
-from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv6Network, ip_address
 from typing import Final
 
-from .._analysis import split_origin
-from .._util import excerpt
+from .._analysis import origin_of, split_origin
+from .._answers import MAX_ORIGINS
+from .._util import BoundedCache, excerpt
 
 ANY_SITE: Final = "*"
 """Given as `named_by` for a host from a list that strangers have filled. It counts as public."""
@@ -26,20 +26,37 @@ class PrivateAddress(ConnectionError):
 
 def require_public(url: str, named_by: str) -> None:
     """Raise `PrivateAddress` if the site at `named_by` may not lead to `url`. This may block."""
-    host = host_of(url)
-    if named_by != ANY_SITE and host == host_of(named_by):
+    host = _host_of(url)
+    if named_by != ANY_SITE and host == _host_of(named_by):
         return
-    if not all(map(is_public, _look_up(host))) and not is_private_site(named_by):
+    if not all(map(is_public, _look_up(host))) and not _is_private_site(named_by):
         raise PrivateAddress(host)
 
 
-def is_private_site(url: str) -> bool:
+class Resolver:
+    """`require_public` for a client that connects to the very addresses that were checked.
+
+    A name server cannot deceive it by giving another answer when it is asked again.
+    """
+
+    def __init__(self) -> None:
+        self._was_private: BoundedCache[bool] = BoundedCache(MAX_ORIGINS, max_bytes=0)
+
+    def addresses(self, url: str, named_by: str | None) -> list[str]:
+        addresses = _addresses_of(_host_of(url))
+        if named_by and not all(map(is_public, addresses)) and not self._is_private(named_by):
+            raise PrivateAddress(_host_of(url))
+        self._was_private.put(origin_of(url), not any(map(is_public, addresses)), size=0)
+        return addresses
+
+    def _is_private(self, site: str) -> bool:
+        was_private = site != ANY_SITE and self._was_private.get(origin_of(site))
+        return _is_private_site(site) if was_private is None else was_private
+
+
+def _is_private_site(url: str) -> bool:
     """Tell whether a site is in a private network. One public address makes it public."""
-    return url != ANY_SITE and are_private(_look_up(host_of(url)))
-
-
-def are_private(addresses: Iterable[str]) -> bool:
-    return set(map(is_public, addresses)) == {False}
+    return url != ANY_SITE and set(map(is_public, _look_up(_host_of(url)))) == {False}
 
 
 def is_public(text: str) -> bool:
@@ -54,11 +71,11 @@ def is_public(text: str) -> bool:
     return address.is_global and not address.is_multicast
 
 
-def host_of(url: str) -> str:
+def _host_of(url: str) -> str:
     return split_origin(url)[1].strip("[]")
 
 
-def addresses_of(host: str) -> list[str]:
+def _addresses_of(host: str) -> list[str]:
     found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
     return [str(address[0]) for *_, address in found]
 
@@ -66,6 +83,7 @@ def addresses_of(host: str) -> list[str]:
 def _look_up(host: str) -> list[str]:
     """A name that does not resolve, as behind a proxy, has no private address."""
     try:
-        return addresses_of(host)
+        return _addresses_of(host)
     except (socket.gaierror, UnicodeError):
-        return []
+        # A proxy may read "127.0.0.1." or "localhost." without the dot.
+        return _look_up(host.rstrip(".")) if host.endswith(".") else []

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextvars import copy_context
 from threading import Thread
@@ -87,8 +87,12 @@ def start_thread(work: Callable[[], None]) -> Future[None]:
     return done
 
 
-def in_thread(work: Callable[[], None]) -> Awaitable[None]:
-    return asyncio.wrap_future(start_thread(work))
+async def run_blocking(work: Callable[[], None], is_async: bool) -> None:
+    """Call `work`, in a thread of its own if an event loop must go on meanwhile."""
+    if is_async:
+        await asyncio.wrap_future(start_thread(work))
+    else:
+        work()
 
 
 def body_of(url: str, response: Response) -> bytes:

@@ -6,6 +6,7 @@ true. `run` then follows or refuses a redirect. `response` or `failure` gives th
 """
 
 import inspect
+import re
 import time
 import zlib
 from collections.abc import AsyncIterable, Callable, Iterable, MutableMapping
@@ -17,14 +18,7 @@ from .._analysis import origin_of
 from .._answers import REDIRECT_STATUSES, Policy, Response, is_file, is_unclear
 from .._pace import Turn
 from .._util import decode, encode, excerpt
-from .addresses import (
-    PrivateAddress,
-    are_private,
-    host_of,
-    is_private_site,
-    is_public,
-    require_public,
-)
+from .addresses import require_public
 from .body import Body
 from .cookies import Cookies
 from .faults import LocalError, describe, find_exhaustion, local_error
@@ -33,6 +27,7 @@ from .page import PageRequest
 _CONDITIONS: Final = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 _LONGEST_VALIDATOR: Final = 1024  # a longer one may earn a 400, which would mean "no file"
 _PLAIN_HEADERS: Final = ("accept", "connection", "host", "user-agent")  # any other may hold a key
+_ONE_LENGTH: Final = re.compile(r"\s*([0-9]+)(?:\s*,\s*\1)*\s*")  # it may be repeated
 _PAGE_POOL_SECONDS: Final = 300.0  # as long as aiohttp lets a page await a connection by default
 
 
@@ -82,8 +77,6 @@ class Transfer:
         self._copy = copy
         self._allow_private = allow_private
         self._is_anonymous = named_by is not None and origin_of(named_by) != origin_of(url)
-        self._is_private: dict[str, bool] = {}
-        """For each URL that our own client has connected for, whether it was private."""
         self._urls = [url]
         self._cookies = Cookies()
         self._status: int | None = None
@@ -113,11 +106,11 @@ class Transfer:
         """Make every hop or, with no `may_follow`, only one. Either function may be async."""
         first_named_by = self.named_by
         while not self.is_over:
-            await _result_of(hop(self))
+            await awaited(hop(self))
             if may_follow is None:
                 return
             if self.target is not None:
-                if not await _result_of(may_follow(self.target)):
+                if not await awaited(may_follow(self.target)):
                     self._status, self._error = None, _not_followed(self.target)
                     return
                 self.named_by = None if self._allow_private else self.url
@@ -154,19 +147,6 @@ class Transfer:
         """Raise `PrivateAddress` if this hop may not go where it would. This may block."""
         if self.named_by:
             require_public(self.url, self.named_by)
-
-    def check_addresses(self, addresses: list[str]) -> None:
-        """`check_host` for a client that connects to these very addresses.
-
-        A name server cannot deceive this by giving another answer when it is asked again.
-        """
-        if self.named_by and not all(map(is_public, addresses)):
-            may_lead_there = self._is_private.get(self.named_by)
-            if may_lead_there is None:
-                may_lead_there = is_private_site(self.named_by)
-            if not may_lead_there:
-                raise PrivateAddress(host_of(self.url))
-        self._is_private[self.url] = are_private(addresses)
 
     def may_add(self, query: str) -> bool:
         """Tell whether the client may add its default `query`, which can hold a key."""
@@ -222,10 +202,7 @@ class Transfer:
             self._find_target(status, self._values("location")[0])
         if not is_file(status):
             return False
-        # Clients undo "chunked", and some hand on any other transfer coding as if it were text.
-        coding = self._headers.get("transfer-encoding", "")
-        if set(coding.lower().replace(",", " ").split()) - {"chunked", "identity"}:
-            raise zlib.error(f"the body is sent as {coding}, which was not asked for")
+        _require_clear_framing(self._headers)
         if not decoded:
             self.body = Body(self._policy.read_limit, self._headers.get("content-encoding", ""))
         return True
@@ -242,10 +219,6 @@ class Transfer:
             if not self.body.feed(chunk):
                 return
         self.body.finish()
-
-    def refuse(self, location: str) -> None:
-        """Note a redirect that the policy does not follow."""
-        self._error = _not_followed(location)
 
     def response(self, now: float) -> Response:
         """Return the result of a fetch that ran to its end."""
@@ -291,7 +264,7 @@ class Transfer:
             self._urls, status, {"location": location}, cookies=bool(self._cookies)
         )
         if self.target is None:
-            self.refuse(location)
+            self._error = _not_followed(location)
 
 
 def joined_headers(lines: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
@@ -302,9 +275,20 @@ def joined_headers(lines: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
     return {name: ", ".join(parts) for name, parts in values.items()}
 
 
+def _require_clear_framing(headers: dict[str, str]) -> None:
+    """Refuse a body whose end cannot be told. Some clients would hand it on as if it were whole."""
+    coding = headers.get("transfer-encoding", "")
+    if set(coding.lower().replace(",", " ").split()) - {"chunked", "identity"}:
+        raise zlib.error(f"the body is sent as {coding}, which was not asked for")
+    length = headers.get("content-length", "0")
+    if "chunked" not in coding.lower() and not _ONE_LENGTH.fullmatch(length):
+        raise zlib.error(f"'{excerpt(length)}' is no valid Content-Length")
+
+
 def _not_followed(target: str) -> str:
     return f"the redirect to {excerpt(target)} was not followed"
 
 
-async def _result_of(answer: Any) -> Any:
+async def awaited(answer: Any) -> Any:
+    """Return the result of a call, whether its function is blocking or async."""
     return await answer if inspect.isawaitable(answer) else answer

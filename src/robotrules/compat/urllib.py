@@ -29,12 +29,18 @@ class RobotFileParser:
     url: where `read` finds the file; a `urllib.request.Request` also gives the headers.
     user_agent: the User-Agent header that `read` sends.
     timeout: the seconds that `read` may take.
+    allow_private: whether a public site may redirect `read` to a private address.
 
     A `useragent` is a crawler's token, or its whole User-Agent header.
     """
 
     def __init__(
-        self, url: str | Request = "", *, user_agent: str | None = None, timeout: float = 30
+        self,
+        url: str | Request = "",
+        *,
+        user_agent: str | None = None,
+        timeout: float = 30,
+        allow_private: bool = False,
     ) -> None:
         self.allow_all = False
         self.disallow_all = False
@@ -43,6 +49,7 @@ class RobotFileParser:
         self.set_url(url)
         self._user_agent = user_agent
         self._timeout = timeout
+        self._allow_private = allow_private
         self._text = ""
         self._rules = parse("")
         self._is_unreachable = False
@@ -149,5 +156,7 @@ class RobotFileParser:
         page = PageRequest(url, dict(request.header_items()))
         name = self._user_agent or page.lasting_headers().get("User-Agent")
         user_agent = choose_user_agent(_DEFAULT_NAME, name)
-        transfer = Transfer(url, user_agent, _POLICY, self._timeout, page=page)
+        transfer = Transfer(
+            url, user_agent, _POLICY, self._timeout, page=page, allow_private=self._allow_private
+        )
         return download(transfer, OwnClient().hop, lambda _: True, time.time)

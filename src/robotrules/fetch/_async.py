@@ -8,9 +8,9 @@ from functools import partial
 from typing import Final, Self
 
 from .._analysis import origin_of
-from .._answers import Known, Outcome, Response
-from .._clients import Client, GuardedClient
-from .._http import LocalError, MayFollow, Transfer, async_download, in_thread
+from .._answers import Known, Outcome
+from .._clients import GuardedClient
+from .._http import LocalError, run_blocking
 from .._io import OnError, SitemapEntry
 from .._matching import ROBOTS_TXT
 from .._model import Decision
@@ -127,7 +127,7 @@ class AsyncRobots(SitemapSteps):
             state.queues.threads.shutdown()  # lets a write to the store finish
             self._memory.close()
 
-        await in_thread(close)
+        await run_blocking(close, is_async=True)
 
     async def __aenter__(self) -> Self:
         return self
@@ -180,9 +180,6 @@ class AsyncRobots(SitemapSteps):
                 await asyncio.sleep(0)
             response = await self._fetch(origin + ROBOTS_TXT, found, route)
             return await state.queues.run(self._memory.learn, origin, found, response)
-
-    async def _download(self, transfer: Transfer, client: Client, follow: MayFollow) -> Response:
-        return await async_download(transfer, client.hop, follow, self._clock)
 
 
 def _remove_fetch(

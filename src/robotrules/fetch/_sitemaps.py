@@ -7,7 +7,7 @@ from typing import Final
 
 from .._analysis import is_html, origin_of
 from .._answers import MAX_REDIRECTS, Policy, Response
-from .._http import PrivateAddress, body_of, in_thread, plain_url, require_public
+from .._http import PrivateAddress, body_of, plain_url, require_public, run_blocking
 from .._io import MAX_BYTES, OnError, SitemapEntry, Walk
 from .._model import Reason
 from .._pace import BUSY_STATUSES
@@ -110,12 +110,8 @@ class SitemapSteps(Steps):
 
     async def _require_public(self, url: str, named_by: str) -> None:
         """Check a host before its robots.txt is asked for, which may be known already."""
-        if self._allow_private:
-            return
-        if self._is_async:
-            await in_thread(partial(require_public, url, named_by))
-        else:
-            require_public(url, named_by)
+        if not self._allow_private:
+            await run_blocking(partial(require_public, url, named_by), self._is_async)
 
 
 def _is_absent(response: Response) -> bool:

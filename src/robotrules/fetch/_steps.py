@@ -16,7 +16,7 @@ from .._answers import (
     usable_copy,
 )
 from .._clients import Client
-from .._http import MayFollow, PageRequest, Transfer, log_fetch, plain_url
+from .._http import MayFollow, PageRequest, Transfer, async_download, download, log_fetch, plain_url
 from .._model import Reason
 from .._pace import Queues, Turn
 from ._base import BaseRobots, require_seconds
@@ -50,10 +50,6 @@ class Steps(BaseRobots):
     async def _refresh(self, origin: str, route: Route) -> Known:
         """Return an origin's rules from the store or the site. Callers at once share a fetch."""
 
-    @abstractmethod
-    async def _download(self, transfer: Transfer, client: Client, follow: MayFollow) -> Response:
-        """Make a whole transfer."""
-
     async def _known(self, url: str, named_by: str | None = None) -> Known:
         return self._memory.fresh(url) or await self._refresh(
             origin_of(url), Route(self._default_client(), None, named_by)
@@ -81,6 +77,11 @@ class Steps(BaseRobots):
         response = await self._download(transfer, route.client, self._may_follow)
         log_fetch(url, response)
         return response
+
+    async def _download(self, transfer: Transfer, client: Client, follow: MayFollow) -> Response:
+        if self._is_async:
+            return await async_download(transfer, client.hop, follow, self._clock)
+        return download(transfer, client.hop, follow, self._clock)
 
     def _transfer(
         self, url: str, policy: Policy, route: Route, copy: Response | None = None

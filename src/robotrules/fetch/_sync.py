@@ -7,9 +7,7 @@ from typing import Self
 from weakref import WeakValueDictionary
 
 from .._analysis import origin_of
-from .._answers import Known, Outcome, Response, is_current
-from .._clients import Client
-from .._http import MayFollow, Transfer, download
+from .._answers import Known, Outcome, is_current
 from .._io import OnError, SitemapEntry
 from .._matching import ROBOTS_TXT
 from .._model import Decision
@@ -140,6 +138,3 @@ class Robots(SitemapSteps):
                 found = self._memory.learn(origin, found, response)
             fetch.known = found
             return found
-
-    async def _download(self, transfer: Transfer, client: Client, follow: MayFollow) -> Response:
-        return download(transfer, client.hop, follow, self._clock)
