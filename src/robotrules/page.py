@@ -51,6 +51,9 @@ _WEEKDAY: Final = re.compile(
     r"(unavailable_after\s*+:)\s*+(?:mon|tue|wed|thu|fri|sat|sun)\w*+,", re.I
 )
 
+_MetaTag = tuple[int, str, str]  # its line, name and content
+_Directive = tuple[str, str, str | None]  # its label, its value and the agent of its prefix
+
 
 @dataclass(frozen=True, slots=True)
 class Directives:
@@ -98,9 +101,8 @@ def directives(
     names = set(group_names(agent)) - {ANY, ""}
     tags, truncated = _meta_tags(data, {"robots", *_TDM_NAMES, *names})
 
-    reader = _DirectiveReader(names, now)
-    in_headers = list(reader.read_headers(headers))
-    in_tags = [statement for tag in tags for statement in reader.read_tag(*tag)]
+    in_headers = list(_read_headers(headers, names, now))
+    in_tags = list(_read_tags(tags, names, now))
     if truncated:
         for use in ("index", "follow", "train"):
             in_tags.append(Statement("meta", "truncated", "", 0, use, False))
@@ -117,63 +119,60 @@ def directives(
     )
 
 
-class _DirectiveReader:
-    """Turns headers and tags into the statements that apply to one crawler."""
+def _read_headers(headers: Any, names: set[str], now: float) -> Iterator[Statement]:
+    # requests joins repeated headers with commas, so any comma may be the end of a line.
+    is_joined = hasattr(headers, "lower_items")
+    for name, text in _header_lines(headers):
+        if name == "x-robots-tag":
+            for label, value, agent in _split(text, names, comma_ends_prefix=is_joined):
+                for use, allowed in _meaning(label, value, now).items():
+                    yield Statement("header", label, value, 0, use, allowed, agent)
+        elif name in ("content-usage", "content-signal"):
+            path, statements = read_statements(name, Record("", text.strip(), 0))
+            if not path:  # a header is about its own URL, so one that names a path is invalid
+                yield from (replace(each, source="header") for each in statements or ())
+        elif name in _TDM_NAMES:
+            yield from _read_tdm("header", name, text, 0)
 
-    def __init__(self, names: Collection[str], now: float) -> None:
-        self._names = names
-        self._now = now
 
-    def read_headers(self, headers: Any) -> Iterator[Statement]:
-        # requests joins repeated headers with commas, so any comma may be the end of a line.
-        is_joined = hasattr(headers, "lower_items")
-        for name, text in _header_lines(headers):
-            if name == "x-robots-tag":
-                for label, value, agent in self._split(text, comma_ends_prefix=is_joined):
-                    yield from self._statements("header", label, value, 0, agent)
-            elif name in ("content-usage", "content-signal"):
-                path, statements = read_statements(name, Record("", text.strip(), 0))
-                if not path:  # as the line in robots.txt, but for this URL alone
-                    yield from (replace(each, source="header") for each in statements or ())
-            elif name in _TDM_NAMES:
-                yield from _read_tdm("header", name, text, 0)
-
-    def read_tag(self, line: int, name: str, text: str) -> Iterator[Statement]:
+def _read_tags(tags: list[_MetaTag], names: set[str], now: float) -> Iterator[Statement]:
+    for line, name, text in tags:
         if name in _TDM_NAMES:
             yield from _read_tdm("meta", name, text, line)
-            return
+            continue
         # A tag has no prefixes, so what looks like one must not hide the rest of its list.
-        for label, value, agent in self._split(text, comma_ends_prefix=True):
-            agent = agent if name == "robots" else name
-            yield from self._statements("meta", label, value, line, agent)
+        for label, value, prefix in _split(text, names, comma_ends_prefix=True):
+            agent = prefix if name == "robots" else name
+            for use, allowed in _meaning(label, value, now).items():
+                yield Statement("meta", label, value, line, use, allowed, agent)
 
-    def _split(self, text: str, *, comma_ends_prefix: bool) -> list[tuple[str, str, str | None]]:
-        """Return the label, value and named agent of each directive of a list that applies to us.
 
-        In "noai, otherbot: none, max-snippet: 20", the word before a colon is a prefix if it is
-        no directive and a known directive follows it. Our own name always is one.
-        """
-        ours = [rf"{re.escape(name)}(?:[/ ][0-9.]++)?" for name in sorted(self._names)]
-        prefixes = "|".join([*ours, rf"(?!{_KNOWN}){_WORD}(?=\s*+:\s*+{_KNOWN})"])
-        parts = re.split(rf"(?i)(?<![^\s,;:])({prefixes})\s*+:", _WEEKDAY.sub(r"\1", text))
-        found = []
-        for prefix, part in zip([ANY, *parts[1::2]], parts[::2], strict=True):
-            names = names_on_line(prefix)
-            agent = next((name for name in names if name in self._names), None)
-            if not (agent or ANY in names or "robots" in names):
-                part = part.partition(",")[2] if comma_ends_prefix else ""
-            for label, value in _DIRECTIVE.findall(part):
-                found.append((label.lower(), value.strip(), agent))
-        return list(dict.fromkeys(found))
+def _split(text: str, names: set[str], *, comma_ends_prefix: bool) -> list[_Directive]:
+    """Return the directives of a list that are for everyone or for one of `names`.
 
-    def _statements(
-        self, source: str, label: str, value: str, line: int, agent: str | None
-    ) -> list[Statement]:
-        uses = _FLAGS.get(label, {None: None})
-        if label == "unavailable_after":
-            end = read_date(value)
-            uses = {"index": False if end and end.timestamp() <= self._now else None}
-        return [Statement(source, label, value, line, use, uses[use], agent) for use in uses]
+    In "noai, otherbot: none, max-snippet: 20", the word before a colon is a prefix if it is
+    no directive and a known directive follows it. One of `names` always is a prefix.
+    """
+    ours = [rf"{re.escape(name)}(?:[/ ][0-9.]++)?" for name in sorted(names)]
+    prefixes = "|".join([*ours, rf"(?!{_KNOWN}){_WORD}(?=\s*+:\s*+{_KNOWN})"])
+    parts = re.split(rf"(?i)(?<![^\s,;:])({prefixes})\s*+:", _WEEKDAY.sub(r"\1", text))
+    found = []
+    for prefix, part in zip([ANY, *parts[1::2]], parts[::2], strict=True):
+        named = names_on_line(prefix)
+        agent = next((name for name in named if name in names), None)
+        if not (agent or ANY in named or "robots" in named):
+            part = part.partition(",")[2] if comma_ends_prefix else ""
+        for label, value in _DIRECTIVE.findall(part):
+            found.append((label.lower(), value.strip(), agent))
+    return list(dict.fromkeys(found))
+
+
+def _meaning(label: str, value: str, now: float) -> dict[str | None, bool | None]:
+    """Return what a directive says about each use."""
+    if label == "unavailable_after":
+        end = read_date(value)
+        return {"index": False if end and end.timestamp() <= now else None}
+    return _FLAGS.get(label, {None: None})
 
 
 def _read_tdm(source: str, name: str, text: str, line: int) -> Iterator[Statement]:
@@ -214,13 +213,11 @@ def _header_lines(headers: Any) -> Iterator[tuple[str, str]]:
 
 
 def _as_text(value: object) -> str:
-    if isinstance(value, bytes):
-        return decode(value)
-    return str(value)
+    return decode(value) if isinstance(value, bytes) else str(value)
 
 
-def _meta_tags(html: bytes, names: set[str]) -> tuple[list[tuple[int, str, str]], bool]:
-    """Return the line, name and content of each meta tag with one of `names`, and `truncated`.
+def _meta_tags(html: bytes, names: set[str]) -> tuple[list[_MetaTag], bool]:
+    """Return each meta tag with one of `names`, and `truncated`.
 
     Parsing costs far more than a search, so it stops at the last place where one of the names
     may stand, perhaps spelt with a character reference.

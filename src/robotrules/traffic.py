@@ -35,6 +35,12 @@ _MAX_HOSTS: Final = 10
 _LONGEST_HEADER: Final = 1000  # characters of a User-Agent that are read
 _HEADERS_REMEMBERED: Final = 4096
 _OPEN_AT_ONCE: Final = 100  # logs
+_WHY_NO_CRAWLER: Final = {  # the first of these counts of `Traffic` that is not 0 explains it
+    "unselected": "none of the chosen crawlers came",
+    "earlier": "none came after the given date",
+    "browsers": "only browsers came",
+    "unnamed": "no request has a User-Agent",
+}
 _REDIRECTS: Final = ("301", "302", "303", "307", "308")
 
 _starts_as_browser: Final = re.compile(
@@ -214,19 +220,10 @@ def _require_enough(result: Traffic, lines: int) -> None:
                 "User-Agent, nor JSON with a time, a URL and a User-Agent"
             )
         raise ValueError(f"{result.unreadable:,} of {lines:,} lines cannot be read: {cause}")
-    if result.crawlers:
-        return
-    if result.unselected:
-        cause = "none of the chosen crawlers came"
-    elif result.earlier:
-        cause = "none came after the given date"
-    elif result.browsers:
-        cause = "only browsers came"
-    elif result.unnamed:
-        cause = "no request has a User-Agent"
-    else:
-        cause = "the logs are empty"
-    raise ValueError(f"there is no crawler's request to judge: {cause}")
+    if not result.crawlers:
+        causes = (cause for count, cause in _WHY_NO_CRAWLER.items() if getattr(result, count))
+        cause = next(causes, "the logs are empty")
+        raise ValueError(f"there is no crawler's request to judge: {cause}")
 
 
 class _Senders:
@@ -263,20 +260,15 @@ class _Senders:
         if is_full and not is_listed and (name, site.group) not in self.crawlers:
             name = _OTHER_NAMES
         if (name, site.group) not in self.crawlers:
-            self.crawlers[name, site.group] = _CrawlerCounts(
-                _spelling(name, header, known), known, site
-            )
+            spelling = known.token if known else _as_spelt_in(header, name)
+            self.crawlers[name, site.group] = _CrawlerCounts(spelling, known, site)
         return self.crawlers[name, site.group]
 
 
-def _spelling(name: str, header: str, known: Crawler | None) -> str:
-    """Return a lower-case name in the spelling of the crawler table or of the header."""
-    if known:
-        return known.token
+def _as_spelt_in(header: str, name: str) -> str:
+    """Return a lower-case name in the case that the header gives it."""
     start = header.lower().find(name)
-    if name and start >= 0:
-        name = header[start : start + len(name)]
-    return shorten(name or header)
+    return shorten(header[start : start + len(name)] if name and start >= 0 else name or header)
 
 
 class _CrawlerCounts:
@@ -300,12 +292,9 @@ class _CrawlerCounts:
         if target.partition("?")[0] == ROBOTS_TXT:  # it is never barred, and ends no gap
             self.requests += 1
             return
-        url = target
-        if target.startswith("//"):  # in a request this is a path, and names no host
-            url = "http://host" + target
-        rule = None
-        if not self._can_fetch(url):
-            rule = self._site.decide(url).rule
+        # In a request, "//" starts a path and names no host.
+        url = "http://host" + target if target.startswith("//") else target
+        rule = None if self._can_fetch(url) else self._site.decide(url).rule
         self.requests += 1
         if rule:
             self._barred[rule] += 1
@@ -326,9 +315,7 @@ class _CrawlerCounts:
             self._short_gaps += gap < 0.8 * delay and gap + rounding <= delay
 
     def result(self) -> CrawlerTraffic:
-        kept_delay = None
-        if self._gaps:
-            kept_delay = self._short_gaps * 10 <= self._gaps
+        kept_delay = self._short_gaps * 10 <= self._gaps if self._gaps else None
         is_excused = self._known is not None and self._known.ignores_delay
         return CrawlerTraffic(
             name=self._name,

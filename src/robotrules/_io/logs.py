@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
+from itertools import chain
 from typing import Any, Final
 from urllib.parse import quote
 
@@ -36,11 +37,14 @@ _STATUS: Final = (
 )
 _HOST: Final = "httphost requesthost clientrequesthost vhost urldomain host"
 _FIELDS: Final = [names.split() for names in (_TIME, _TARGET, _QUERY, _AGENT, _STATUS, _HOST)]
-_LONGEST_NAME: Final = 40  # none of those is longer
 _NGINX_URI: Final = ("uri", "path", "requestpath")
 _NGINX_ARGS: Final = ("args", "requestquery", "querystring")
 # These mark Caddy, Google Cloud and Elastic, which have no field for a header that was not sent.
 _AGENT_IS_OPTIONAL: Final = {"requestremoteip", "httprequestrequesturl", "urloriginal", "urlpath"}
+# Each start of a name above. A JSON object or value under any other name is passed over.
+_STARTS: Final = {
+    name[:end] for name in chain(*_FIELDS, _AGENT_IS_OPTIONAL) for end in range(len(name) + 1)
+}
 _MONTHS: Final = "JanFebMarAprMayJunJulAugSepOctNovDec"
 
 _virtual_host: Final = re.compile(r"([^\s:]+):[0-9]+ \S+ - ").match  # Apache's vhost_combined
@@ -75,7 +79,7 @@ class Log:
 
 def _from_json(line: str) -> LoggedRequest:
     fields = _flatten(json.loads(line.removeprefix(BOM)), "", {})
-    names = [next(filter(fields.__contains__, names), None) for names in _FIELDS]
+    names = _best_names(tuple(fields))
     time, target, query, agent, status, host = map(fields.get, names)
     _, target_name, query_name, *_ = names
     if agent is None and not _AGENT_IS_OPTIONAL.isdisjoint(fields):
@@ -95,22 +99,29 @@ def _from_json(line: str) -> LoggedRequest:
     return _json_time(time), target, agent, str(status or ""), str(host or "")
 
 
-def _flatten(
-    record: dict[str, Any], prefix: str, fields: dict[str | None, Any]
-) -> dict[str | None, Any]:
-    """Add a record's values to `fields`, so that {"A": {"b_c": 1}} gives {"abc": 1}."""
+def _flatten(record: dict[str, Any], prefix: str, fields: dict[str, Any]) -> dict[str, Any]:
+    """Add a record's values to `fields`, so that {"Url": {"_path": 1}} gives {"urlpath": 1}."""
     for key, value in record.items():
-        name = prefix + _letters_of(key[:_LONGEST_NAME])
-        if not isinstance(value, dict):
-            fields[name] = "" if value is None else value
-        elif len(name) < _LONGEST_NAME:
+        name = _name_of(prefix, key[:40])  # the cache keeps the key, and no name is longer
+        if name is None:
+            continue
+        if isinstance(value, dict):
             _flatten(value, name, fields)
+        else:
+            fields[name] = "" if value is None else value
     return fields
 
 
 @lru_cache(1024)
-def _letters_of(key: str) -> str:
-    return re.sub("[^a-z]", "", key.lower())
+def _name_of(prefix: str, key: str) -> str | None:
+    name = prefix + re.sub("[^a-z]", "", key.lower())
+    return name if name in _STARTS else None
+
+
+@lru_cache(64)
+def _best_names(present: tuple[str, ...]) -> list[str]:
+    """Return the best of the names that are present for each of `_FIELDS`, or "?"."""
+    return [next((name for name in names if name in present), "?") for names in _FIELDS]
 
 
 def _from_combined(line: str) -> LoggedRequest:

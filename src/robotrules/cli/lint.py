@@ -20,12 +20,7 @@ from ._source import Source, add_common, is_on_disk, load
 
 _COLOURS: Final = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: "cyan"}
 _DIFF_COLOURS: Final = {"-": "red", "+": "green", "@": "cyan"}
-_FAILING: Final = {
-    "error": (Severity.ERROR,),
-    "warning": (Severity.ERROR, Severity.WARNING),
-    "note": (Severity.ERROR, Severity.WARNING, Severity.NOTE),
-    "never": (),
-}
+_LEVELS: Final = ["note", "warning", "error", "never"]  # of --fail-on, the strictest first
 _words: Final = re.compile(r"[^\s,]+").findall
 # A terminal's escape, and the two forms of a command to a CI runner.
 _search_command: Final = re.compile(
@@ -56,7 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--notes", action="store_true", help="show notes too")
     parser.add_argument(
         "--fail-on",
-        choices=list(_FAILING),
+        choices=_LEVELS,
         default="warning",
         help="the least severity that gives exit status 1 (default: warning)",
     )
@@ -120,9 +115,7 @@ def _say_repairs(repairs: dict[str, Repair[bytes]], form: str) -> int:
 
 
 def _path_for_git(name: str) -> str:
-    if not is_on_disk(name):
-        return name
-    return os.path.relpath(name).replace(os.sep, "/")
+    return os.path.relpath(name).replace(os.sep, "/") if is_on_disk(name) else name
 
 
 def _say_patch(diff: bytes) -> None:
@@ -154,7 +147,8 @@ def _report(found: list[tuple[str, Finding]], args: argparse.Namespace, has_fail
             _say_finding(path, finding, in_full=args.format == "full")
     if args.format == "full" and (shown or not has_failed):
         say(_summary([finding for _, finding in found], len(shown)))
-    return int(any(finding.severity in _FAILING[args.fail_on] for _, finding in shown))
+    failing = _LEVELS[_LEVELS.index(args.fail_on) :]
+    return int(any(finding.severity in failing for _, finding in shown))
 
 
 def _say_finding(path: str, finding: Finding, *, in_full: bool) -> None:
