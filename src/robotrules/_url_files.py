@@ -77,7 +77,6 @@ def open_table(
                     continue
                 entries = walk.read(body)
             yield from (entry.url for entry in entries)
-        walk.finish()
 
     with ExitStack() as stack:
         start = name_of(source)

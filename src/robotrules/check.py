@@ -39,6 +39,8 @@ _Cause: TypeAlias = tuple[
     bool | None, Reason | None, Rule | None, str | None, str | None, tuple[str, ...], str | None
 ]
 """The first six fields of a `Tally` and its `link`, by which verdicts are told apart."""
+_Judged: TypeAlias = "tuple[str | SitemapEntry, _File | None, list[Verdict]]"
+"""A URL as it was given, its robots.txt if it could be judged, and each crawler's verdict."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -261,26 +263,22 @@ def _parsed(file: _File) -> RuleSet:
     return cast(RuleSet, rules)
 
 
-_Judged: TypeAlias = "tuple[str | SitemapEntry, _File | None, list[Verdict]]"
-"""A URL as it was given, its robots.txt if it could be judged, and each crawler's verdict."""
-
-
 def _judge(
     rules: Rules, tokens: list[str], urls: Iterable[str | SitemapEntry]
 ) -> Iterator[_Judged]:
-    last_file, verdicts = None, []
+    last_file, verdicts = object(), []
     for entry in urls:
         url = entry.url if isinstance(entry, SitemapEntry) else entry
         try:
             require_one_url(url)
             file = rules(url) if callable(rules) else rules
             if file is not last_file:  # a site and its note take longer to make than a verdict
-                sites = [Site(file, token) for token in tokens]
-                last_file, notes = file, [site.note for site in sites]
+                sites = {token: Site(file, token) for token in tokens}
+                last_file, noted = file, [(name, site, site.note) for name, site in sites.items()]
             response = None if isinstance(file, RuleSet) else file
             verdicts = [
                 Verdict(url, token, site.decide(url), site.preferences(url), note, None, response)
-                for token, site, note in zip(tokens, sites, notes, strict=True)
+                for token, site, note in noted
             ]
         except ValueError as error:
             file, verdicts = None, [Verdict(url, token, error=str(error)) for token in tokens]
@@ -381,7 +379,7 @@ class _PageChecker:
         return page, headers, b"" if error else html
 
     def _require_allowed(self, url: str, named_by: str, files: dict[str, _File]) -> None:
-        """Raise unless another origin's robots.txt clearly allows us a URL. It may not be ours."""
+        """Raise unless we are clearly allowed a URL of another origin, maybe a stranger's."""
         from ._http import require_public
 
         if not self._allow_private:
@@ -410,11 +408,10 @@ def _blocked(
     links: list[tuple[str, str]], files: dict[str, _File], agent: str
 ) -> tuple[BlockedLink, ...]:
     """Return the links that a rule bars, given their kinds and URLs and the files by origin."""
-    sites = {origin: Site(file, agent) for origin, file in files.items()}
     blocked = []
     for kind, url in dict.fromkeys(links):
         with suppress(KeyError, ValueError):  # its file was not fetched, or it is too long
-            site = sites[origin_of(url)]
+            site = Site(files[origin_of(url)], agent)
             if rule := _barring_rule(site.decide(url)):
                 blocked.append(BlockedLink(kind, url, rule, getattr(site.response, "url", None)))
     return tuple(blocked)

@@ -49,7 +49,6 @@ def walk(bodies, on_error=None):
         if isinstance(body, str):
             body = body.encode(errors="surrogateescape")
         pages += going.read(body)
-    going.finish()
     return pages, asked
 
 

@@ -51,10 +51,10 @@ class Walk:
     """Goes through sitemaps, and through those that they list, each once.
 
     Iterate over it for the next URL. Pass what you fetched there to `read`, or the error to
-    `fail`. At the end, call `finish`.
+    `fail`.
 
     A sitemap that fails gives the entries before its fault, and then its error goes to
-    `on_error`. With no `on_error`, `finish` raises it.
+    `on_error`. With no `on_error`, the first error is raised after the last URL.
 
     Attributes:
         index: The URL of the index that lists the current sitemap, or None if no index does.
@@ -77,6 +77,12 @@ class Walk:
             yield self._current
             if self._fault:
                 self.fail(self._fault)
+        error = self._first_error
+        if self._failures > 1:
+            kind = OSError if isinstance(error, OSError) else ValueError
+            raise kind(f"{self._failures:,} sitemaps were passed over; the first: {error}")
+        if error:
+            raise error
 
     def read(self, body: bytes) -> list[SitemapEntry]:
         """Return the pages of the current sitemap. If it is an index, queue its sitemaps."""
@@ -121,18 +127,6 @@ class Walk:
         else:
             self._first_error = self._first_error or error
             self._failures += 1
-
-    def finish(self) -> None:
-        """Raise the first error, if there was one and no `on_error` took it."""
-        error = self._first_error
-        if error is None:
-            return
-        if self._failures == 1:
-            raise error
-        message = f"{self._failures:,} sitemaps were passed over; the first: {error}"
-        if isinstance(error, OSError):
-            raise OSError(message) from error
-        raise ValueError(message) from error
 
 
 def is_http(text: str) -> bool:
@@ -267,9 +261,7 @@ class _SitemapParser:
             self._format = _format_of(name)
             self._namespace = self._namespace_of(prefix)
             self.is_index = name == "sitemapindex"
-        if self._namespace_of(prefix) in (self._namespace, ""):
-            return name
-        return ""
+        return name if self._namespace_of(prefix) in (self._namespace, "") else ""
 
     def _link(self) -> str:
         """Return the page's URL. Atom has it in an attribute, maybe relative (RFC 4287, 4.2.7)."""

@@ -67,9 +67,7 @@ def describe_error(error: Exception) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    if number == 1:
-        return f"1 {noun}"
-    return f"{number:,} {noun}s"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def say_json(value: object, *, one_line: bool = False, to: TextIO | None = None) -> None:
