@@ -225,3 +225,10 @@ def test_a_stored_sample_opens_whole_and_is_read_safely(version, tmp_path):
     for store in path, merged:
         found = {name: reason(store, f"https://{name}.example") for name in SAMPLE}
         assert found == {name: reasons[version - 1] for name, reasons in SAMPLE.items()}
+
+
+@pytest.mark.parametrize("key", ["User-agent", "  useragent", "\u200bUSER AGENT", "User_agent"])
+def test_rules_in_a_page_count_however_the_agents_line_is_spelt(key):
+    body = f"<html><script>navigator.userAgent</script>\n{key}: *\nDisallow: /a".encode()
+    outcome = Policy().evaluate(200, {}, body, 0)
+    assert (outcome.reason, outcome.can_fetch("MyBot", "/a")) == (None, False)

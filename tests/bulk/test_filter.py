@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -11,6 +12,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import pytest
+from clients import redis_socket  # noqa: F401
 from hypothesis import given
 from hypothesis import strategies as st
 from manual import ROOT
@@ -19,7 +21,7 @@ from robotrules import Dialect, parse
 from robotrules._answers import Response, key_of, save_record, updated_record
 from robotrules.bulk import Counts, Filter, FilterVerdict, Rejection, _origins, filter_urls
 from robotrules.fetch import Policy, Robots
-from robotrules.store import Store
+from robotrules.store import Store, open_store
 from robotrules.usage import preferences
 
 SHOP = b"User-agent: *\nDisallow: /shop/\nAllow: /shop/sale/\n"
@@ -334,6 +336,23 @@ def test_a_filter_with_a_callback_loads_with_its_settings_and_says_what_it_lost(
     keep = pickle.loads((ROOT / "tests/samples/filter-2-on-reject.pickle").read_bytes())
     assert keep.mask([A, A + "/shop/"]) == [True, False]
     assert "on_reject of a pickled Filter is not called" in caplog.text
+
+
+@pytest.mark.parametrize("release", ["0.2.0", "0.3.0"])
+def test_a_filter_that_holds_a_store_loads(release, tmp_path, monkeypatch):
+    """Each was made as `Filter("MyBot", ChainMap({}, store))`, with the path robots.db."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / "tests/samples/store-1.db", "robots.db")
+    keep = pickle.loads((ROOT / f"tests/samples/filter-store-{release}.pickle").read_bytes())
+    assert keep.mask(["https://example.com/a", "https://example.com/private"]) == [True, False]
+
+
+def test_a_filter_that_holds_a_redis_store_loads(redis_socket):  # noqa: F811
+    sample = (ROOT / "tests/samples/filter-redis-0.3.0.pickle").read_bytes()  # protocol 0 is text
+    with open_store(f"unix://{redis_socket}") as store:
+        fill(store, a=(200, SHOP))
+    keep = pickle.loads(sample.replace(b"/run/redis.sock", redis_socket.encode()))
+    assert keep.mask([A, A + "/shop/"]) == [True, False]
 
 
 def test_a_copy_checks_a_store_for_damage_only_if_it_has_changed(store, monkeypatch):

@@ -266,3 +266,16 @@ def test_a_url_in_another_encoding_does_not_slip_past_its_rule(run, encoding):
     Path("robots/a.example").write_text("User-agent: *\nDisallow: /café", "utf-8")
     _, out, err = run("filter", "a", "--robots", "robots", stdin=f"{A}\n{A}/café".encode(encoding))
     assert (out, "are not UTF-8" in err) == (f"{A}\n", encoding == "cp1252")
+
+
+def test_the_flag_that_a_refused_sitemap_names_lets_it_through(run, serve, public_site):
+    page = "https://a.example/"
+    inside = serve({"/map": f"<urlset><url><loc>{page}</loc></url></urlset>".encode()})
+    listed = f"<sitemapindex><sitemap><loc>{inside.url}/map</loc></sitemap></sitemapindex>"
+    Path("sites").mkdir()
+    Path("sites/a.example").write_bytes(b"")
+    index = public_site({"/index": listed.encode()}).url + "/index"
+    argv = ["filter", "MyBot", "--robots", "sites", "--input", index]
+    status, _, err = run(*argv)
+    assert (status, "--allow-private" in err, inside.paths) == (2, True, [])
+    assert run(*argv, "--allow-private")[:2] == (0, page + "\n")

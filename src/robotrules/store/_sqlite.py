@@ -1,3 +1,3 @@
-"""A pickled `Filter` of 0.2.0 or 0.3.0 names this module for its `Store`."""
+"""A pickled `Filter` of 0.3.0 names this module for its `Store`."""
 
 from .._store import Store as Store
