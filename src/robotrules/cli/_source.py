@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from itertools import chain
 from typing import TYPE_CHECKING, Final, cast
 
@@ -241,18 +241,18 @@ class Urls:
 
 def _warn_of_other_sites(urls: Iterator[str], source: Source) -> Iterator[str]:
     """Pass the URLs on, with one warning if a single robots.txt cannot cover them all."""
-    origin_once = lru_cache(origin_of)
-    first = origin_of(source.name) if source.outcome else None
+    origins = {origin_of(source.name): None} if source.outcome else {}
+    last = None
     for url in urls:
         yield url
-        if is_http(url):
-            with suppress(ValueError):  # a malformed URL is reported with its verdict
-                origin = origin_once(cut_origin(url))
-                first = first or origin
-                if origin != first:
-                    warn(
-                        f"{source.name} is used for every URL, but it does not cover both "
-                        f"{first} and {origin}: each has a robots.txt of its own"
-                    )
-                    break
+        if cut_origin(url) != last:  # for speed: most URLs start as the one before
+            last = cut_origin(url)
+            with suppress(ValueError):  # a path has no origin, and a malformed URL gets an error
+                origins[origin_of(url)] = None
+        if len(origins) > 1:
+            warn(
+                f"{source.name} is used for every URL, but it does not cover both "
+                f"{' and '.join(origins)}: each has a robots.txt of its own"
+            )
+            break
     yield from urls
