@@ -289,6 +289,15 @@ def test_a_sitemap_spider_is_led_to_no_private_address(misleading, install):
     assert result.log.count("set ROBOTRULES_ALLOW_PRIVATE") == 1
 
 
+def test_a_sitemap_spider_is_led_to_no_local_file(public_site, tmp_path):
+    file, site = tmp_path / "local.html", public_site({})
+    file.write_text("<p>secret")
+    site.routes["/map"] = sitemap("urlset", file.as_uri())
+    result = crawl(site.url + "/map", using("SeesPublicSites"), SITEMAPS=True)
+    assert result.robots["private_address"] == 1
+    assert f"(200) <GET {file.as_uri()}" not in result.log
+
+
 def test_a_setting_allows_private_addresses(misleading):
     start, site, inside = misleading
     inside.routes["/r"] = site.routes["/robots.txt"]

@@ -13,7 +13,7 @@ from urllib.parse import urlparse
 
 import pytest
 from clients import certificate, guarded, guarded_httpx, make_guarded, own_crawler
-from servers import Held, Site, moved, reply, until
+from servers import Held, Site, moved, raw, reply, until
 
 from robotrules import Reason
 from robotrules.fetch import AsyncRobots, Blocked, Robots, Unreachable
@@ -136,6 +136,28 @@ def test_the_origin_that_a_page_redirects_to_gets_no_credentials(guarded, serve)
     assert "secret" not in "".join(str(headers) for _, headers in other.requests)
 
 
+def test_a_clients_host_header_is_not_for_another_origin(guarded, serve):
+    other = serve({})
+    site, bot = serve({"/robots.txt": moved(other.url)}), guarded()
+    bot.client.headers["Host"] = "site.test"
+    bot.get(site.url).result()
+    assert other.requests[0][1]["Host"] == other.url.removeprefix("http://")
+
+
+def test_httpx_is_judged_by_the_target_that_it_sends(guarded_httpx, serve):
+    site = serve({"/robots.txt": RULES})
+    request = guarded_httpx().get(site.url + "/a", extensions={"target": b"/private"})
+    assert (type(request.exception()), site.paths) == (Blocked, ["/robots.txt"])
+
+
+def test_observe_takes_the_longest_of_two_retry_after_headers(guarded, serve):
+    head = b"HTTP/1.1 429 Busy\r\nRetry-After: 1\r\nRetry-After: 50\r\nContent-Length: 0\r\n\r\n"
+    site, bot = serve({"/": raw(head)}), guarded()
+    robots = Robots("MyBot", clock=lambda: 0)
+    robots.observe(bot.call(bot.client.get, site.url))
+    assert robots.reserve(site.url) == 50
+
+
 def test_httpx_answers_a_digest_challenge_for_robots_txt(guarded_httpx, serve):
     def robots_txt(handler):
         if 'uri="/robots.txt"' in handler.headers.get("Authorization", ""):
@@ -241,6 +263,7 @@ def test_a_second_guard_replaces_the_first(guarded, serve):
     bot = guarded()
     type(bot.robots)("B").guard(bot.client)
     assert list(map(type, bot.get_all([site.url + "/a", site.url + "/b"]))) == [int, Blocked]
+    assert [headers["User-Agent"] for _, headers in site.requests] == ["B", "B"]
 
 
 def test_robots_txt_awaits_a_full_pool_as_its_page_would(guarded, serve):

@@ -4,13 +4,16 @@ import socket
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable
 from contextlib import suppress
-from typing import ClassVar, Final
+from typing import Any, ClassVar, Final
+from weakref import WeakKeyDictionary
 
 from .._http import PageRequest, Transfer
 from .._pace import Turn
 
 # The handshake of a WebSocket is an HTTP request like any other.
 _HTTP_SCHEMES: Final = {"http": "http", "https": "https", "ws": "http", "wss": "https"}
+
+_given_user_agents: Final[WeakKeyDictionary[object, str]] = WeakKeyDictionary()
 
 
 class Client(ABC):
@@ -51,6 +54,13 @@ def admit(guard: Guard, client: Client, page: PageRequest) -> Awaitable[Turn]:
 
 def user_agent_of(guard: Guard) -> str:
     return guard._user_agent
+
+
+def set_user_agent(guard: Guard, client: Any, library: str) -> None:
+    """Give a client the guard's User-Agent in place of its library's, or of an earlier guard's."""
+    current = str(client.headers.get("User-Agent", library))
+    if current.startswith(library) or current == _given_user_agents.get(client):
+        client.headers["User-Agent"] = _given_user_agents[client] = guard._user_agent
 
 
 def is_guard(robots: object, *, is_async: bool) -> bool:

@@ -1,4 +1,4 @@
-"""httpx and httpx2, blocking and async. They have one interface, so `library` is either module.
+"""httpx and httpx2, blocking and async. All four have one interface, so they share this code.
 
 The one private name used is `_transport_for_url`. A guard there sees each request as it goes out,
 after hooks and `auth`, and sees how it ends.
@@ -10,16 +10,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Final
 
+from .._analysis import origin_of
 from .._http import PageRequest, Transfer, awaited, joined_headers, local_error, run_blocking
 from .._pace import Turn, finish
+from .._util import decode
 from .base import (
     Guard,
     GuardedClient,
     admit,
     as_http,
     require_private_name,
+    set_user_agent,
     shut_down,
-    user_agent_of,
 )
 
 if TYPE_CHECKING:
@@ -42,8 +44,7 @@ class HttpxClient(GuardedClient):
         self.is_async = isinstance(client, self.library.AsyncClient)
 
     def install(self, guard: Guard) -> None:
-        if self.raw.headers.get("User-Agent", "python-httpx").startswith("python-httpx"):
-            self.raw.headers["User-Agent"] = user_agent_of(guard)
+        set_user_agent(guard, self.raw, "python-httpx")
         setattr(self.raw, _FIND_TRANSPORT, lambda url: _GuardedTransport(guard, self, url))
 
     def is_closed(self) -> bool:
@@ -83,38 +84,40 @@ class HttpxClient(GuardedClient):
         await awaited(response.aclose() if self.is_async else response.close())
 
 
-class _RetryTrace:
-    """A transport of the caller's may send a request again. Only `trace` then shows that."""
+def _with_paced_retries(request: "httpx.Request", turn: Turn, client: HttpxClient) -> Any:
+    """Return a copy of a request, whose retries take turns.
 
-    def __init__(self, turn: Turn, request: "httpx.Request", client: HttpxClient) -> None:
-        self._turn = turn
-        self._is_sent = self._is_put_off = False
-        self._callers_trace = request.extensions.get("trace")
-        trace = client.as_trace(self._trace)
-        self.request = object.__new__(type(request))  # `copy` would drop the body
-        vars(self.request).update(vars(request), extensions={**request.extensions, "trace": trace})
+    A transport of the caller's may send a request again. Only `trace` then shows that.
+    """
+    is_sent = is_put_off = False
 
-    async def _trace(self, event: str, info: dict[str, Any]) -> None:
+    async def trace(event: str, info: dict[str, Any]) -> None:
+        nonlocal is_sent, is_put_off
         if event.endswith("send_request_headers.started") and info["request"].method != b"CONNECT":
-            if self._is_sent and event.startswith("http2"):
+            if is_sent and event.startswith("http2"):
                 # The stream has its number, and while we waited here another would get the same.
                 # This error makes the pool drop the stream and start again.
-                self._is_sent, self._is_put_off = False, True
+                is_sent, is_put_off = False, True
                 httpcore = sys.modules[type(info["request"]).__module__.partition(".")[0]]
                 raise httpcore.ConnectionNotAvailable
-            if self._is_sent:
-                await self._turn.renew()
-            self._is_sent = True
-        elif event == "http2.response_closed.complete" and self._is_put_off:
-            self._is_put_off = False
-            await self._turn.renew()
+            if is_sent:
+                await turn.renew()
+            is_sent = True
+        elif event == "http2.response_closed.complete" and is_put_off:
+            is_put_off = False
+            await turn.renew()
         elif event.endswith("receive_response_headers.complete"):
             head = info["return_value"]  # with HTTP/1.1, it begins with the version
             status = head[1] if event.startswith("http11") else head[0]
-            self._turn.answered(status, joined_headers(head[-1]))
-            await self._turn.report()  # now, as the transport may sleep before it retries
-        if self._callers_trace:
-            await awaited(self._callers_trace(event, info))
+            turn.answered(status, joined_headers(head[-1]))
+            await turn.report()  # now, as the transport may sleep before it retries
+        if callers_trace := request.extensions.get("trace"):
+            await awaited(callers_trace(event, info))
+
+    twin = object.__new__(type(request))  # `copy` would drop the body
+    twin.__dict__ = vars(request).copy()
+    twin.extensions = {**request.extensions, "trace": client.as_trace(trace)}
+    return twin
 
 
 class _GuardedTransport:
@@ -133,11 +136,13 @@ class _GuardedTransport:
         url, response = as_http(str(request.url)), None
         if url is None or _OURS in request.extensions:
             return await awaited(send(request))
+        if target := request.extensions.get("target"):  # httpcore sends it in place of the path
+            url = f"{origin_of(url)}/{decode(target).removeprefix('/')}"
         page = PageRequest(url, request.headers, request.extensions)
         try:
             async with await admit(self._guard, self._client, page) as turn:
                 if not self._client.is_plain(self._transport):
-                    request = _RetryTrace(turn, request, self._client).request
+                    request = _with_paced_retries(request, turn, self._client)
                 response = await send(request) if self._client.is_async else send(request)
                 turn.answered(response.status_code, response.headers)
         except BaseException:
@@ -183,7 +188,7 @@ class _Exchange:
             transfer.enter_pool()
             timeouts["pool"] = of_page.get("timeout", timeouts).get("pool")
         elif transfer.turn:
-            request = _RetryTrace(transfer.turn, request, client).request
+            request = _with_paced_retries(request, transfer.turn, client)
         arguments = {"request": request, "stream": True, "follow_redirects": False}
         # A page's headers hold the client's `auth` already, unless that awaits a challenge.
         is_digest = isinstance(client.raw.auth, client.library.DigestAuth)

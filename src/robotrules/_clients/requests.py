@@ -24,7 +24,7 @@ from urllib3.util.response import assert_header_parsing
 from .._http import PageRequest, Transfer, causes, local_error
 from .._pace import BUSY_STATUSES, Turn, finish
 from .._util import encode
-from .base import Guard, GuardedClient, admit, as_http, is_guard, user_agent_of
+from .base import Guard, GuardedClient, admit, as_http, is_guard, set_user_agent
 
 _ROUTE_ARGUMENTS: Final[tuple[str, ...]] = ("verify", "cert", "proxies")
 _SEND_ARGUMENTS: Final = ("stream", "timeout", *_ROUTE_ARGUMENTS)
@@ -69,8 +69,7 @@ class RobotsAdapter(BaseAdapter):
 
     def mount_on(self, session: requests.Session) -> None:
         """Guard every request of `session`, whichever adapter is mounted for it, now or later."""
-        if str(session.headers.get("User-Agent", "python-requests")).startswith("python-requests"):
-            session.headers["User-Agent"] = user_agent_of(self.robots)
+        set_user_agent(self.robots, session, "python-requests")
         adapters = _GuardedAdapters()
         adapters.wrap = partial(self._around, session)
         for prefix, adapter in session.adapters.items():

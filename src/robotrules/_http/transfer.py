@@ -173,6 +173,8 @@ class Transfer:
                 headers.pop(name, None)
             elif not name.lower().startswith(_PLAIN_HEADERS):
                 self.has_credentials = True
+        if self.is_foreign and "Host" in headers:  # the client's own is for the first origin
+            headers["Host"] = origin_of(self.url).partition("://")[2]
         headers.setdefault("Accept", "*/*")
         headers["User-Agent"] = self._user_agent
         headers["Accept-Encoding"] = "gzip"

@@ -16,9 +16,19 @@ from .._answers import (
     usable_copy,
 )
 from .._clients import Client
-from .._http import MayFollow, PageRequest, Transfer, async_download, download, log_fetch, plain_url
+from .._http import (
+    MayFollow,
+    PageRequest,
+    Transfer,
+    async_download,
+    download,
+    joined_headers,
+    log_fetch,
+    plain_url,
+)
 from .._model import Reason
 from .._pace import Queues, Turn
+from .._util import encode
 from ._base import BaseRobots, require_seconds
 from ._errors import Blocked, Unreachable
 
@@ -131,4 +141,7 @@ class Steps(BaseRobots):
         origin = origin_of(str(response.url))
         known = self._memory.fresh(origin)
         delay = self._turns.delay(known.bot) if known else 0.0
-        await self._queues().step(self._turns.end, origin, delay, None, status, response.headers)
+        headers = joined_headers(
+            (encode(name), encode(value)) for name, value in response.headers.items()
+        )
+        await self._queues().step(self._turns.end, origin, delay, None, status, headers)

@@ -8,6 +8,7 @@ from scrapy.http import Response
 from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 from scrapy.spiders import SitemapSpider
 
+from ..._analysis import origin_of
 from ..._http import PrivateAddress, require_public, start_thread
 from ._engine import result_of
 from ._throttle import web_origin
@@ -30,6 +31,6 @@ async def check_host(url: str, named_by: str) -> None:
         await result_of(start_thread(partial(require_public, url, named_by)))
     except PrivateAddress:
         raise ConnectionError(
-            f"{web_origin(url)} has a private address; to fetch from it all the same, "
+            f"{origin_of(url)} has a private address; to fetch from it all the same, "
             "set ROBOTRULES_ALLOW_PRIVATE"
         ) from None

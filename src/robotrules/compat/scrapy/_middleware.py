@@ -97,16 +97,18 @@ class RobotsMiddleware:
         """
         if self._unsupported:
             raise IgnoreRequest(str(self._unsupported))
-        # Scrapy picks the download handler by this reading of the scheme.
-        if urlparse_cached(request).scheme not in ("http", "https") or PROGRESS in request.meta:
+        if PROGRESS in request.meta:
             return
         if self._is_replay and not request.meta.get("dont_cache"):
             return  # it cannot reach the site
+        await self._check_address(request)
+        # Scrapy picks the download handler by this reading of the scheme.
+        if urlparse_cached(request).scheme not in ("http", "https"):
+            return
         try:
             origin = origin_of(request.url)
         except ValueError as error:
             raise self._drop(request, "forbidden", error) from None
-        await self._check_address(request, origin)
         if request.meta.get("dont_obey_robotstxt"):
             known = self._robots.memory.fresh(origin)
             outcome = known.outcome if known else None
@@ -136,14 +138,17 @@ class RobotsMiddleware:
             raise self._drop(request, "too_soon", f"it is in {exception.seconds:.0f} s")
         return rescheduled(request) if isinstance(exception, Postponed) else None
 
-    async def _check_address(self, request: Request, origin: str) -> None:
+    async def _check_address(self, request: Request) -> None:
         named_by = request.meta.get(NAMED_BY)
-        if named_by and not self._allow_private and not self._may_lead.get(f"{named_by} {origin}"):
-            try:
+        if not named_by or self._allow_private:
+            return
+        try:
+            origin = origin_of(request.url)  # this refuses a file: URL
+            if not self._may_lead.get(f"{named_by} {origin}"):
                 await check_host(origin, named_by)
-            except ConnectionError as error:
-                raise self._drop(request, "private_address", error) from None
-            self._may_lead.put(f"{named_by} {origin}", True, size=0)
+                self._may_lead.put(f"{named_by} {origin}", True, size=0)
+        except (ConnectionError, ValueError) as error:
+            raise self._drop(request, "private_address", error) from None
 
     def _check_rules(self, request: Request, outcome: Outcome) -> None:
         agent = self._agent(request)
@@ -192,7 +197,7 @@ class RobotsMiddleware:
     def _drop(self, request: Request, stat: str, why: object) -> IgnoreRequest:
         """Count and log a request. Unless a rule bars it, warn once for its origin."""
         message, extra = _DROPS[stat], {"spider": self.crawler.spider}
-        origin = web_origin(request.url)
+        origin = web_origin(request.url) or "URLs of other kinds"
         logger.debug("%s: %s: %s", message, excerpt(str(request), 300), why, extra=extra)
         if stat != "forbidden" and not self._warned.get(f"{stat} {origin}"):
             self._warned.put(f"{stat} {origin}", True, size=0)
