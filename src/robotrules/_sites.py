@@ -29,9 +29,10 @@ from ._answers import (
     require_origin,
 )
 from ._io import files_in
+from ._parsing import read_bytes
 from ._ruleset import parse
 from ._store import SharedStore, Store, StoreSource, is_server, is_store, open_store, store_name
-from ._util import encode, excerpt
+from ._util import excerpt
 
 StoredFiles = StoreSource | Mapping[str, bytes | str]
 
@@ -125,9 +126,7 @@ def file_outcome(body: bytes, policy: Policy) -> Outcome:
 def _host_and_port(name: str) -> tuple[str, int | None]:
     """Return the host in a file's name, and its port or None."""
     path = PurePosixPath(name)
-    stem = path.name
-    if _is_in_mirror(path):
-        stem = path.parent.name
+    stem = path.parent.name if _is_in_mirror(path) else path.name
     # wget writes host:port, and host+port on Windows.
     with_port = re.fullmatch("(.+)[_:+]([0-9]{1,5})", stem)
     if with_port:
@@ -149,9 +148,7 @@ class _Files(Sites):
         name = self._index.get((host, port))
         if name is None and port == DEFAULT_PORTS[scheme] and scheme != "ftp":
             name = self._index.get((host, None))
-        if name is None:
-            return None
-        return name, self.outcome(name, policy)
+        return None if name is None else (name, self.outcome(name, policy))
 
     @cached_property
     def _index(self) -> dict[tuple[str, int | None], str]:
@@ -251,12 +248,7 @@ class _Bodies(_Files):
         return ""
 
     def _body(self, name: str, limit: int) -> bytes:
-        body = self._bodies[name]
-        if isinstance(body, str):
-            return encode(body[:limit])
-        if not isinstance(body, bytes | bytearray | memoryview):
-            raise TypeError(f"the body of {name} must be bytes or str, not {type(body).__name__}")
-        return bytes(body[:limit])
+        return read_bytes(self._bodies[name], limit)
 
 
 class _StoredRecords(Sites):

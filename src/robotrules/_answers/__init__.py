@@ -15,9 +15,9 @@ from .captures import (
 )
 from .headers import DAY, asked_pause, retry_after
 from .history import is_unresolved, load_record, origins_in, read_record
-from .memory import MAX_MEMORY, MAX_ORIGINS, Known, Memory, is_current
+from .memory import MAX_MEMORY, MAX_ORIGINS, Known, Memory
 from .policy import FetchDecision, Outcome, Policy, outcome_of, trimmed, updated_record, usable_copy
-from .record import OriginRecord, key_of, read_value, save_record
+from .record import OriginRecord, is_current, key_of, read_value, save_record
 from .response import (
     FORBIDDEN_STATUSES,
     MAX_REDIRECTS,

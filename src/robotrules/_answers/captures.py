@@ -76,11 +76,8 @@ def capture_of(response: Response) -> Capture:
 
 def captures_in(record: OriginRecord) -> list[Capture]:
     """Return the responses in the record of a live fetch as captures, newest first."""
-    captures = [capture_of(record.latest)]
-    if record.fallback:
-        captures.append(capture_of(record.fallback))
-        captures.sort(key=precedence, reverse=True)
-    return captures
+    responses = filter(None, [record.latest, record.fallback])
+    return sorted(map(capture_of, responses), key=precedence, reverse=True)
 
 
 def digest_of(content: bytes) -> str:

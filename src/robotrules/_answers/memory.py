@@ -14,13 +14,12 @@ from .._store import SharedStore, StoreSource, open_store
 from .._util import BoundedCache
 from .history import forget_record, load_record
 from .policy import Outcome, Policy, outcome_of, problem_of, updated_record
-from .record import OriginRecord, save_record
+from .record import OriginRecord, is_current, save_record
 from .response import Response, is_clear, is_file
 
 MAX_ORIGINS: Final = 10_000
 MAX_MEMORY: Final = 128 * 1024 * 1024
 _RECORD_BYTES: Final = 2000  # a record's objects, without their text
-_CLOCK_ERROR: Final = 60  # seconds by which the clock of another worker may be ahead
 
 logger = logging.getLogger("robotrules")
 
@@ -111,13 +110,6 @@ class Memory:
         self._cache.clear()
         if self._owns_store and isinstance(self.store, SharedStore):
             self.store.close()
-
-
-def is_current(record: OriginRecord, now: float) -> bool:
-    """Tell whether no fetch is due. One is due after a failure if the clock was set back."""
-    if record.failures and now < record.latest.fetched - _CLOCK_ERROR:
-        return False
-    return record.is_fresh(now)
 
 
 def _size(known: Known) -> int:

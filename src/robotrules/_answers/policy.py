@@ -6,9 +6,9 @@ from typing import Final
 
 from .._matching import Agent, agent_for
 from .._model import Decision, Dialect, Reason
-from .._parsing import size_limit
+from .._parsing import read_bytes, size_limit
 from .._ruleset import RuleSet, parse
-from .._util import encode, excerpt, printable
+from .._util import excerpt, printable
 from .headers import DAY, first_byte_of_part, kept_headers
 from .record import OriginRecord, next_record
 from .response import (
@@ -34,9 +34,7 @@ class FetchDecision(Decision):
     cause: str = ""
 
     def __str__(self) -> str:
-        if self.allowed:
-            return f"{excerpt(self.path)} is allowed: {self.cause}"
-        return f"{excerpt(self.path)} is blocked: {self.cause}"
+        return f"{excerpt(self.path)} is {'allowed' if self.allowed else 'blocked'}: {self.cause}"
 
     def __eq__(self, other: object) -> bool:
         return Decision(self.allowed, self.reason, self.path) == other
@@ -218,10 +216,7 @@ def trimmed(policy: Policy, response: Response, *, is_part: bool = False) -> Res
     headers = kept_headers(response.headers)
     if not is_file(response.status):
         return replace(response, headers=headers, body=b"", cut=False)
-    body = response.body
-    if isinstance(body, str):
-        body = encode(body)
-    body = bytes(body[: policy.read_limit])
+    body = read_bytes(response.body, policy.read_limit)
     start = first_byte_of_part(response)
     is_part = is_part or start is not None
     # The rules that are missing would read as permission, unless they lie past our limit.

@@ -26,7 +26,8 @@ KEY_PREFIX: Final = "robotrules:"
 
 _FORMAT: Final = 2
 _SEAL: Final = b"robotrules %d %08x"
-_CLOCK_SKEW: Final = 3600
+_SKEW_OF_AN_ANSWER: Final = 3600  # seconds by which the clock that made a record may be ahead
+_SKEW_OF_A_FAILURE: Final = 60
 _LATEST_TIME: Final = 1e15
 _FIRST_RETRY: Final = 60
 _LONGEST_RETRY: Final = 3600
@@ -62,9 +63,12 @@ class OriginRecord:
         """The last good copy, if there is one."""
         return self.latest if is_good_copy(self.latest) else self.fallback
 
-    def is_fresh(self, now: float) -> bool:
-        """Tell whether no fetch is due. A record from a clock far ahead of ours is stale."""
-        return now < self.expires <= now + DAY + _CLOCK_SKEW
+
+def is_current(record: OriginRecord, now: float) -> bool:
+    """Tell whether no fetch is due. One is due if the record comes from a clock ahead of ours."""
+    if record.failures and now < record.latest.fetched - _SKEW_OF_A_FAILURE:
+        return False
+    return now < record.expires <= now + DAY + _SKEW_OF_AN_ANSWER
 
 
 def next_record(previous: OriginRecord | None, response: Response) -> OriginRecord:

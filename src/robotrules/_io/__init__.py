@@ -18,4 +18,5 @@ from .files import (
 )
 from .logs import Log, LoggedRequest
 from .sitemaps import MAX_BYTES, OnError, SitemapEntry, Walk, is_http, unpacked
-from .tables import Batch, Reader, Write, format_of, open_reader, open_rows, open_writer
+from .tables import format_of, open_reader, open_rows, open_writer
+from .tables.base import Batch, Reader, Write

@@ -1,7 +1,7 @@
 """What every store offers, and the atomic step that SQLite and Redis offer besides.
 
-Beside its mapping, a `SharedStore` holds short-lived values, such as whose turn is next at a
-site. Only `transact` reaches them: they are never listed, counted or copied, and they expire.
+Beside its mapping, a `SharedStore` holds short-lived values, such as the lease on a site.
+Only `transact` reaches them: they are never listed, counted or copied, and they expire.
 """
 
 import os

@@ -10,7 +10,15 @@ from itertools import groupby, islice
 from typing import Final, TypeVar
 
 from .._analysis import origin_of
-from .._answers import OriginRecord, Policy, load_record, retry_after, save_record, usable_copy
+from .._answers import (
+    OriginRecord,
+    Policy,
+    is_current,
+    load_record,
+    retry_after,
+    save_record,
+    usable_copy,
+)
 from .._clients import PublicOnly
 from .._http import start_thread
 from .._matching import Agent, cut_origin
@@ -121,7 +129,7 @@ def http_origin(written: str) -> str | None:
 def _refresh(robots: Robots, store: StoreLike, origin: str) -> OriginRecord | None:
     """Fetch an origin's file and return its record, or return None if its answer is fresh."""
     record = load_record(store, origin, POLICY)
-    if record and record.is_fresh(time.time()):
+    if record and is_current(record, time.time()):
         if not record.failures:
             return None
         if retry_after(record.latest.headers, record.latest.fetched) is None:

@@ -166,14 +166,18 @@ class Origins:
         self._seen_once: BoundedCache[bool] = BoundedCache(MAX_ORIGINS, MAX_CACHED_BYTES)
 
     def find(self, url: str, is_alone: bool = False) -> Origin:
-        """Return the origin of a URL. Any value may be passed: tables have empty cells.
+        """Return the origin of a URL. An empty cell is malformed, and a whole row is an error.
 
         `is_alone` says that the origin has one URL in its batch. It is then cached only the second
         time: in an image dataset most hosts have one row, and caching those would push out the
         others, and make the garbage collector take a quarter of the time.
         """
         if not isinstance(url, str):
-            _refuse_rows(url)
+            if isinstance(url, Iterable) or hasattr(url, "as_py"):  # else it would pass unjudged
+                raise TypeError(
+                    f"a Filter takes one URL as str, not {type(url).__name__}; for a table, use "
+                    'keep.mask(column) or dataset.filter(keep, input_columns="url")'
+                )
             return _MALFORMED
         if len(url) >= SURELY_SHORT or not url.isprintable():
             if len(encode(url)) > MAX_URL or has_controls(url.strip()):
@@ -246,16 +250,3 @@ def _positions_by_root(urls: Sequence[str]) -> Iterable[list[int]]:
                 root = ""
         groups[root or position].append(position)
     return groups.values()
-
-
-def _refuse_rows(url: object) -> None:
-    """Raise `TypeError` for a row. As a malformed URL, it would be dropped or kept unjudged."""
-    if isinstance(url, bytes):
-        raise TypeError("a Filter takes a URL as str, not bytes; pass url.decode()")
-    if hasattr(url, "as_py"):
-        raise TypeError("a Filter takes a URL as str, not as Arrow data; use mask(column)")
-    if isinstance(url, Iterable):
-        raise TypeError(
-            f"a Filter takes one URL, not a {type(url).__name__}; "
-            'use dataset.filter(keep, input_columns="url") or table["url"].map(keep)'
-        )

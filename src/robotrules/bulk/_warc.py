@@ -49,8 +49,8 @@ _LINE_LIMIT: Final = 65_536
 _COMPRESSION_OVERHEAD: Final = 64  # bytes that compression may add to a short text
 _PAGE: Final = b"<html>"  # stands in for every HTML page without directives
 _BINARY: Final = b"\0"  # stands in for every image or other binary body
-# A body with none of these lines tells no crawler anything.
-_TELLING: Final = frozenset(
+# A body needs one of these lines to have any effect as a robots.txt.
+_DIRECTIVES: Final = frozenset(
     {Kind.USER_AGENT, Kind.SITEMAP, Kind.CONTENT_SIGNAL, Kind.CONTENT_USAGE, Kind.LICENSE}
 )
 
@@ -134,7 +134,7 @@ def _read_record(record: Any, block: bytes) -> Archived | None:
     digests = set()
     if is_file(capture.status):
         digests = {fields.get("warc-payload-digest", "").upper(), _usual_digest(payload)}
-    if "robots.txt" in url or _tells_crawlers_anything(capture.body):
+    if "robots.txt" in url or _has_directives(capture.body):
         return url, capture, _names(fields.get("warc-record-id", ""), url, fetched, digests)
     return url, _as_page(capture), _names("", None, None, digests)
 
@@ -190,10 +190,10 @@ def _capture(url: str, response: Response, payload: bytes = b"", is_part: bool =
     return replace(capture, headers={}, target=_as_requested(target), sets_cookie=sets_cookie)
 
 
-def _tells_crawlers_anything(body: bytes) -> bool:
+def _has_directives(body: bytes) -> bool:
     syntax = SYNTAX[Dialect.STANDARD]
     tokens = tokenize(syntax.split_lines(body), syntax)
-    return is_utf16(body) or any(token[1] in _TELLING for token in tokens)
+    return is_utf16(body) or any(token[1] in _DIRECTIVES for token in tokens)
 
 
 def _as_page(capture: Capture) -> Capture:

@@ -18,7 +18,7 @@ from ._output import count, describe_error, say, say_json, warn
 from ._progress import Progress
 from ._source import name_or_stdin, require_one_stdin
 
-_ALWAYS_TOLD: Final = ("files", "no_file", "unreachable")
+_SHOWN_IF_ZERO: Final = ("files", "no_file", "unreachable")
 _PHRASES: Final = {
     "files": "with a robots.txt",
     "no_file": "with none",
@@ -179,7 +179,7 @@ def _summary(counts: Collected) -> str:
     parts = [
         f"{getattr(counts, field):,} {phrase}"
         for field, phrase in _PHRASES.items()
-        if getattr(counts, field) or field in _ALWAYS_TOLD
+        if getattr(counts, field) or field in _SHOWN_IF_ZERO
     ]
     summary = f"{count(counts.origins, 'origin')}: {', '.join(parts)}"
     if counts.malformed:

@@ -105,7 +105,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.jobs < 1:
         raise ValueError("--jobs must be 1 or more")
-    if args.report in ("-", "") or args.rejected == "-" or args.output == "":
+    if {args.report, args.rejected} & {"-", ""} or args.output == "":
         raise ValueError("--output, --rejected and --report each take the name of a file")
     keep = Filter(
         args.agent,

@@ -19,10 +19,7 @@ from typing import Final, TextIO
 from ..._util import printable
 from ..escapes import cell
 from ..files import BOM, COMPRESSIONS, Input, name_of, writing
-from .base import SAMPLE_ROWS, Columns, Row, as_json, starts_as_url
-from .base import Batch as Batch
-from .base import Reader as Reader
-from .base import Write as Write
+from .base import SAMPLE_ROWS, Columns, Reader, Row, Write, as_json, starts_as_url
 from .delimited import DELIMITER_OF, CsvReader, cell_text, csv_writer, is_table
 from .jsonl import JsonlReader, jsonl_writer
 from .lists import ListReader, list_items, list_writer
