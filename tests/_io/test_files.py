@@ -73,6 +73,16 @@ def test_the_padding_that_xz_allows_is_not_the_end(zeros):
     assert read((lzma.compress(TEXT) + bytes(zeros)) * 2) == TEXT * 2
 
 
+def test_parts_are_read_whole_from_a_pipe_that_gives_a_byte_at_a_time(packed):
+    class Pipe(io.BytesIO):
+        def read1(self, size):
+            return super().read1(1 if self.tell() else 8)  # the start tells the compression
+
+    parts = [TEXT[:500], b"", b"#" * 50_000]
+    with reading(Pipe(b"".join(map(packed[1].compress, parts)))) as file:
+        assert file.stream.read() == b"".join(parts)
+
+
 def test_zstd_names_its_extra(monkeypatch):
     for name in ("backports.zstd", "compression.zstd"):
         monkeypatch.setitem(sys.modules, name, None)

@@ -279,3 +279,9 @@ def test_the_flag_that_a_refused_sitemap_names_lets_it_through(run, serve, publi
     status, _, err = run(*argv)
     assert (status, "--allow-private" in err, inside.paths) == (2, True, [])
     assert run(*argv, "--allow-private")[:2] == (0, page + "\n")
+
+
+@pytest.mark.parametrize("flag", ["--output", "--rejected", "--report"])
+def test_an_empty_name_is_not_taken_for_no_file(run, flag):
+    status, _, err = run("filter", "MyBot", "--robots", ".", flag, "")
+    assert (status, "the name of a file" in err) == (2, True)

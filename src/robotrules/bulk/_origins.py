@@ -165,6 +165,10 @@ class Origins:
         self._cache: BoundedCache[Origin] = BoundedCache(MAX_ORIGINS, MAX_CACHED_BYTES)
         self._seen_once: BoundedCache[bool] = BoundedCache(MAX_ORIGINS, MAX_CACHED_BYTES)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """A worker process opens the files for itself."""
+        return Origins, (self.robots, self.settings, self.stamp)
+
     def find(self, url: str, is_alone: bool = False) -> Origin:
         """Return the origin of a URL. An empty cell is malformed, and a whole row is an error.
 

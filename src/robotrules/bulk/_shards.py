@@ -16,20 +16,18 @@ import os
 import shutil
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, suppress
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Final, Literal
 
 from .. import __version__
 from .._io import DRAFTS, Source, files_in, format_of, reading, replacing, writing
-from .._sites import StoredFiles
 from .._store import store_name
 from .._url_files import open_table
 from .._util import excerpt
 from ._batches import FilePath, Options, Summary, Totals, some_of
 from ._filter import Filter, logger, parts_of
-from ._origins import Origins, Settings
+from ._origins import Origins
 from ._results import Counts, Filtered
 from ._tables import OnProgress, check_outputs, copy_rows, open_by_name, recording
 from ._workers import run_in_workers
@@ -74,13 +72,14 @@ def filter_shards(
     _protect_inputs(source, target, names, options, origins.path)
     _require_fit_to_publish(target, names, options)
 
-    # The filter may be older than a change to the files, so the job opens them anew.
-    job = _Job(origins.robots, origins.settings, origins.stamp, options, source, _real(target))
-    with closing(job.origins.sites):
+    # The filter may be older than a change to the files, so they are opened anew.
+    origins = Origins(origins.robots, origins.settings, origins.stamp)
+    job = _Job(origins, options, source, _real(target))
+    with closing(origins.sites):
         job.require_a_judged_row(names)
         pending = [name for name in names if not job.is_finished(name)]
         _filter_all(job, pending, min(jobs, len(pending)), progress)
-        if job.origins.sites.stamp() != job.origins.stamp:
+        if origins.sites.stamp() != origins.stamp:
             notes.append("the stored files changed during the run; run it again")
 
     totals = Totals()
@@ -132,16 +131,10 @@ def url_column(
 class _Job:
     """All that a process needs to filter any one shard, given its relative name."""
 
-    robots: StoredFiles
-    settings: Settings
-    checked: str
+    origins: Origins
     options: Options
     source: Path
     target: Path
-
-    @cached_property
-    def origins(self) -> Origins:
-        return Origins(self.robots, self.settings, self.checked)
 
     @property
     def state_folder(self) -> Path:
@@ -199,11 +192,11 @@ class _Job:
 
     def _marker(self, name: str, read: list[int]) -> bytes:
         log, _ = self._state_files(name)
-        column, annotate, rejected, report, *_ = self.options
-        settings = [__version__, self.settings, column, annotate, bool(rejected), bool(report)]
-        robots = [store_name(self.robots), self.origins.stamp]
+        origins, options = self.origins, self.options
+        settings = [__version__, origins.settings, store_name(origins.robots), origins.stamp]
+        settings += [options.column, options.annotate, bool(options.rejected), bool(options.report)]
         files = [read, _identity(self.target / name), _identity(log)]
-        return hashlib.sha256(ascii([settings, robots, files]).encode()).digest()
+        return hashlib.sha256(ascii([settings, files]).encode()).digest()
 
 
 def _filter_all(job: _Job, names: list[str], jobs: int, progress: OnProgress | None) -> None:
@@ -216,8 +209,7 @@ def _filter_all(job: _Job, names: list[str], jobs: int, progress: OnProgress | N
         shutil.rmtree(job.target / ".robotrules")
     sizes = {name: (job.source / name).stat().st_size + 1 for name in names}
     if jobs > 1:
-        unopened = replace(job, checked=job.origins.stamp)
-        results = run_in_workers(unopened.filter_shard, names, jobs)
+        results = run_in_workers(job.filter_shard, names, jobs)
     else:
         results = ((name, job.filter_shard(name)) for name in names)
     rows_done = size_done = 0
