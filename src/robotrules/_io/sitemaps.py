@@ -145,19 +145,12 @@ def unpacked(body: bytes, name: str) -> bytes:
     return body
 
 
-class _XmlFormat(NamedTuple):
-    """Where an XML format keeps its entries, and an entry its URL and its date."""
-
-    entry: list[str]
-    url: str
-    dates: tuple[str, ...]
-
-
+# For each root element: the path to an entry, and the elements with the entry's URL and its date.
 _FORMATS: Final = {
-    "urlset": _XmlFormat(["urlset", "url"], "loc", ("lastmod",)),
-    "sitemapindex": _XmlFormat(["sitemapindex", "sitemap"], "loc", ("lastmod",)),
-    "rss": _XmlFormat(["rss", "channel", "item"], "link", ("pubDate",)),
-    "feed": _XmlFormat(["feed", "entry"], "link", ("updated", "modified")),  # Atom 1.0 and 0.3
+    "urlset": (["urlset", "url"], "loc", ["lastmod"]),
+    "sitemapindex": (["sitemapindex", "sitemap"], "loc", ["lastmod"]),
+    "rss": (["rss", "channel", "item"], "link", ["pubDate"]),
+    "feed": (["feed", "entry"], "link", ["updated", "modified"]),  # Atom 1.0 and 0.3
 }
 
 
@@ -289,7 +282,7 @@ class _SitemapParser:
         return prefix
 
 
-def _format_of(root: str) -> _XmlFormat:
+def _format_of(root: str) -> tuple[list[str], str, list[str]]:
     if root.lower() == "html":
         raise ValueError("it is an HTML page, not a sitemap")
     if root not in _FORMATS:
