@@ -7,15 +7,14 @@ that its own starts with, or a documented fallback. So comparing those covers ev
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
-from typing import Final, NamedTuple
+from typing import Final
 
 from ._analysis import (
     BUDGET,
     CRAWLERS,
+    TERM_KINDS,
     TRAINING_GROUP,
     Override,
-    Overrides,
     Prover,
     Ranking,
     Site,
@@ -25,14 +24,14 @@ from ._analysis import (
     file_wide,
     find,
     overridden,
-    require_budget,
+    overridden_by,
     require_one_url,
-    stated_for,
+    usual_names,
 )
-from ._matching import ANY, MATCHING, Matcher, groups_of, names_obeyed_by, refuse_one_url
+from ._matching import ANY, MATCHING, Matcher, names_obeyed_by, refuse_one_url
 from ._model import Decision, Rule
 from ._parsing import Kind
-from ._ruleset import RuleSet, contents_of, require_rules, table_of
+from ._ruleset import RuleSet, require_rules, table_of
 from ._util import escape_controls
 
 __all__ = [
@@ -47,9 +46,6 @@ __all__ = [
 ]
 
 _MAX_CHANGES: Final = 100_000
-_FILE_KINDS: Final = (Kind.HOST, Kind.CLEAN_PARAM, Kind.LICENSE)
-_PACE_KINDS: Final = (Kind.CRAWL_DELAY, Kind.REQUEST_RATE, Kind.VISIT_TIME)
-_USAGE_KINDS: Final = (Kind.CONTENT_USAGE, Kind.CONTENT_SIGNAL, Kind.LICENSE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,24 +140,27 @@ def diff(old: RuleSet, new: RuleSet, *, budget: float = BUDGET) -> Diff:
     """
     require_rules(old)
     require_rules(new)
-    require_budget(budget)
+    prover = Prover(budget)
     changes: list[Change] = []
-    comparison = _Comparison(old, new, Prover(budget))
-    record_changes = list(comparison.file_changes())
+    record_changes = list(_removed_and_added(Kind.SITEMAP, None, old.sitemaps, new.sitemaps))
+    for kind in (Kind.HOST, Kind.CLEAN_PARAM, Kind.LICENSE):
+        record_changes += _removed_and_added(kind, None, file_wide(old, kind), file_wide(new, kind))
+    comparison = _Comparison(prover)
     complete = True
     try:
-        for difference in comparison.differences():
-            if isinstance(difference, Change):
-                changes.append(difference)
-            else:
-                record_changes.append(difference)
-            if max(len(changes), len(record_changes)) >= _MAX_CHANGES:
-                complete = False
-                break
-        changes = list(comparison.with_overrides(changes))
+        for agent in _agents_to_compare(old, new):
+            sites = Site(old, agent), Site(new, agent)
+            record_changes += comparison.record_changes(agent, *sites)
+            for change in comparison.verdict_changes(agent, *sites):
+                changes.append(change)
+                if len(changes) >= _MAX_CHANGES:
+                    raise TooComplexError
+            if len(record_changes) >= _MAX_CHANGES:
+                raise TooComplexError
+        changes = list(_with_overrides(prover, old, new, changes))
     except TooComplexError:
         complete = False
-    return Diff(tuple(changes), tuple(record_changes), complete)
+    return Diff(tuple(changes), tuple(record_changes[:_MAX_CHANGES]), complete)
 
 
 def diff_urls(old: RuleSet, new: RuleSet, urls: Iterable[str]) -> list[UrlChange]:
@@ -178,14 +177,18 @@ def diff_urls(old: RuleSet, new: RuleSet, urls: Iterable[str]) -> list[UrlChange
     require_rules(old)
     require_rules(new)
     urls = _checked_urls(old, new, urls)
+    alike: dict[Hashable, list[str]] = {}  # the agents that obey the same groups in both files
+    for agent in _agents_to_compare(old, new):
+        if agent != TRAINING_GROUP:  # it has no effect on crawling
+            alike.setdefault((Site(old, agent).groups, Site(new, agent).groups), []).append(agent)
     changes = []
-    for agents in _agents_by_groups(old, new):
-        pair = _matchers_for(old, new, agents[0])
-        if old.dialect is new.dialect and _rules_of(pair.old) == _rules_of(pair.new):
+    for agents in map(tuple, alike.values()):
+        was, now = Site(old, agents[0]).matcher, Site(new, agents[0]).matcher
+        if old.dialect is new.dialect and _rules_of(was) == _rules_of(now):
             continue
         for url in urls:
-            if pair.old.can_fetch(url) != pair.new.can_fetch(url):
-                before, after = pair.old.decide(url), pair.new.decide(url)
+            if was.can_fetch(url) != now.can_fetch(url):
+                before, after = was.decide(url), now.decide(url)
                 shown = before.rule and before.rule.pattern
                 lost = [each for each in overridden(before, after) if each.rule.pattern != shown]
                 changes.append(UrlChange(agents, url, before, after, tuple(lost)))
@@ -214,20 +217,6 @@ def fallback_notes(old: RuleSet, new: RuleSet, agents: Iterable[str]) -> list[st
     return notes
 
 
-class _MatcherPair(NamedTuple):
-    """One agent's matcher for each file."""
-
-    old: Matcher
-    new: Matcher
-
-    def group_names(self) -> tuple[str | None, str | None]:
-        return groups_of(self.old).name, groups_of(self.new).name
-
-
-def _matchers_for(old: RuleSet, new: RuleSet, agent: str) -> _MatcherPair:
-    return _MatcherPair(Site(old, agent).matcher, Site(new, agent).matcher)
-
-
 def _agents_to_compare(old: RuleSet, new: RuleSet) -> list[str]:
     names = dict.fromkeys([ANY, *table_of(old).lines_by_name, *table_of(new).lines_by_name])
     for crawler in CRAWLERS:
@@ -239,72 +228,20 @@ def _agents_to_compare(old: RuleSet, new: RuleSet) -> list[str]:
 
 
 class _Comparison:
-    """Finds what differs for each agent, within the prover's budget."""
+    """Finds what differs between an agent's old and new site, within the prover's budget."""
 
-    def __init__(self, old: RuleSet, new: RuleSet, prover: Prover) -> None:
-        self._old = old
-        self._new = new
+    def __init__(self, prover: Prover) -> None:
         self._prover = prover
-        self._kinds = {kind for rules in (old, new) for kind, _ in contents_of(rules).all_records()}
         # Agents that obey the same groups share one proof.
         self._examples: dict[tuple[Ranking, Ranking], list[str]] = {}
 
-    def file_changes(self) -> Iterator[RecordChange]:
-        old, new = self._old, self._new
-        yield from _removed_and_added(Kind.SITEMAP, None, old.sitemaps, new.sitemaps)
-        for kind in filter(self._kinds.__contains__, _FILE_KINDS):
-            yield from _removed_and_added(kind, None, file_wide(old, kind), file_wide(new, kind))
-
-    def differences(self) -> Iterator[Change | RecordChange]:
-        for agent in _agents_to_compare(self._old, self._new):
-            pair = _matchers_for(self._old, self._new, agent)
-            yield from self._between(agent, pair)
-            if self._choice_of_group_matters(agent, pair):
-                yield RecordChange("group", agent, *pair.group_names())
-
-    def with_overrides(self, changes: list[Change]) -> Iterator[Change]:
-        """Add to the first change of each winning rule the further rules that it overrides."""
-        proved: dict[Hashable, dict[Rule | None, tuple[Override, ...]]] = {}
-        for agent, group in groupby(changes, lambda change: change.agent):
-            own = list(group)
-            pair = _matchers_for(self._old, self._new, agent)
-            rankings = tuple(map(self._prover.ranking, pair))
-            if rankings not in proved:
-                proved[rankings] = self._overrides_by_winner(pair, own)
-            pending = dict(proved[rankings])
-            for change in own:
-                yield replace(change, overridden=pending.pop(change.after.rule, ()))
-
-    def _overrides_by_winner(
-        self, pair: _MatcherPair, changes: list[Change]
-    ) -> dict[Rule | None, tuple[Override, ...]]:
-        shown: defaultdict[Rule | None, set[str]] = defaultdict(set)
-        for change in changes:
-            if change.before.rule:
-                shown[change.after.rule].add(change.before.rule.pattern)
-        winners = {change.after.rule for change in changes if change.after.rule}
-        overrides = Overrides(self._prover, *pair)
-        return {rule: tuple(overrides.by(rule, known=shown[rule])) for rule in winners}
-
-    def _between(self, agent: str, pair: _MatcherPair) -> Iterator[Change | RecordChange]:
-        self._prover.check_time()
-        if not self._kinds.isdisjoint(_PACE_KINDS):
-            yield from _pace_changes(agent, pair)
-        if not self._kinds.isdisjoint(_USAGE_KINDS):
-            yield from self._usage_changes(agent, pair)
-        yield from self._verdict_changes(agent, pair)
-
-    def _verdict_changes(self, agent: str, pair: _MatcherPair) -> Iterator[Change]:
+    def verdict_changes(self, agent: str, old: Site, new: Site) -> Iterator[Change]:
         """Yield one example for each pair of rules that disagree, confirmed by the matcher."""
-        rankings = self._prover.ranking(pair.old), self._prover.ranking(pair.new)
-        paths: Iterable[str] | None = self._examples.get(rankings)
-        if paths is None:
-            paths = self._prover.disagreements(*rankings)
+        rankings = self._prover.ranking(old.matcher), self._prover.ranking(new.matcher)
         path_by_rules = {}
-        for path in paths:
+        for path in self._examples.get(rankings, self._prover.disagreements(*rankings)):
             self._prover.check_time()
-            before = pair.old.decide(as_url(path))
-            after = pair.new.decide(as_url(path))
+            before, after = old.decide(as_url(path)), new.decide(as_url(path))
             if before.allowed == after.allowed:
                 raise AssertionError(f"the matcher does not confirm a change at {path!r}")
             if (before.rule, after.rule) not in path_by_rules:
@@ -312,40 +249,61 @@ class _Comparison:
                 yield Change(agent, path, before, after)
         self._examples[rankings] = list(path_by_rules.values())
 
-    def _usage_changes(self, agent: str, pair: _MatcherPair) -> Iterator[RecordChange]:
-        before = stated_for(self._old, pair.old)
-        after = stated_for(self._new, pair.new)
-        for kind in _USAGE_KINDS:
-            yield from _removed_and_added(kind, agent, before.get(kind, ()), after.get(kind, ()))
+    def record_changes(self, agent: str, old: Site, new: Site) -> Iterator[RecordChange]:
+        self._prover.check_time()
+        yield from _setting_changes(agent, old, new)
+        gains_or_loses = (old.group == agent) != (new.group == agent)
+        # Even an empty training group states a preference.
+        if gains_or_loses and (agent == TRAINING_GROUP or self._group_matters(agent, old, new)):
+            yield RecordChange("group", agent, old.group, new.group)
 
-    def _choice_of_group_matters(self, agent: str, pair: _MatcherPair) -> bool:
-        """Tell whether an agent gains or loses its own group, in a way that must be reported.
+    def _group_matters(self, agent: str, old: Site, new: Site) -> bool:
+        """Tell whether a parser that knows no documented fallbacks would judge the edit otherwise.
 
-        A parser that knows no documented fallbacks, such as `RuleSet.can_fetch`, may choose
-        other groups than the crawler does. A change that only such a parser sees counts too.
+        Such a parser, as `RuleSet.can_fetch` is, may choose other groups than the crawler does.
         """
-        before, after = pair.group_names()
-        if (before == agent) == (after == agent):
+        was, now = [Site(site.rules, usual_names(agent, site.rules.dialect)) for site in (old, new)]
+        if find(agent) is None or (was.group, now.group) == (old.group, new.group):
             return False
-        if agent == TRAINING_GROUP:
-            return True  # even an empty one states a preference
-        if find(agent) is None:
-            return False
-        usual = _MatcherPair(self._old.for_agent(agent), self._new.for_agent(agent))
-        if usual.group_names() == (before, after):
-            return False
-        return any(self._between(agent, usual)) or any(self._between(agent, pair))
+        return any(
+            any(_setting_changes(agent, *sites)) or any(self.verdict_changes(agent, *sites))
+            for sites in ((was, now), (old, new))
+        )
 
 
-def _pace_changes(agent: str, pair: _MatcherPair) -> Iterator[RecordChange]:
-    old, new = pair
-    if old.crawl_delay != new.crawl_delay:
-        yield RecordChange("crawl-delay", agent, old.crawl_delay, new.crawl_delay)
-    if set(old.request_rates) != set(new.request_rates):
-        before, after = old.request_rates or None, new.request_rates or None
+def _with_overrides(
+    prover: Prover, old: RuleSet, new: RuleSet, changes: list[Change]
+) -> Iterator[Change]:
+    """Add to each agent's first change for a winning rule the further rules that it overrides."""
+    shown: defaultdict[tuple[str, Rule | None], set[str]] = defaultdict(set)
+    for change in changes:
+        rule = change.before.rule
+        shown[change.agent, change.after.rule].add(rule.pattern if rule else "")
+    proved: dict[Hashable, tuple[Override, ...]] = {}
+    for change in changes:
+        winner = change.after.rule
+        known = shown.pop((change.agent, winner), None)
+        if winner and known:
+            prover.check_time()
+            was, now = Site(old, change.agent), Site(new, change.agent)
+            key = was.groups, now.groups, winner
+            if key not in proved:
+                proved[key] = tuple(overridden_by(prover, was.matcher, now.matcher, winner, known))
+            change = replace(change, overridden=proved[key])
+        yield change
+
+
+def _setting_changes(agent: str, old: Site, new: Site) -> Iterator[RecordChange]:
+    was, now = old.matcher, new.matcher
+    if was.crawl_delay != now.crawl_delay:
+        yield RecordChange("crawl-delay", agent, was.crawl_delay, now.crawl_delay)
+    if set(was.request_rates) != set(now.request_rates):
+        before, after = was.request_rates or None, now.request_rates or None
         yield RecordChange("request-rate", agent, before, after)
-    if old.visit_time != new.visit_time:
-        yield RecordChange("visit-time", agent, old.visit_time, new.visit_time)
+    if was.visit_time != now.visit_time:
+        yield RecordChange("visit-time", agent, was.visit_time, now.visit_time)
+    for kind in TERM_KINDS:
+        yield from _removed_and_added(kind, agent, old.terms.stated(kind), new.terms.stated(kind))
 
 
 def _removed_and_added(
@@ -370,17 +328,6 @@ def _checked_urls(old: RuleSet, new: RuleSet, urls: Iterable[str]) -> list[str]:
         for rules in (old, new):
             MATCHING[rules.dialect].path_of(url)
     return distinct
-
-
-def _agents_by_groups(old: RuleSet, new: RuleSet) -> list[tuple[str, ...]]:
-    """Put together the crawlers that obey the same groups as each other in both files."""
-    alike: dict[Hashable, list[str]] = {}
-    for agent in _agents_to_compare(old, new):
-        if agent != TRAINING_GROUP:  # it has no effect on crawling
-            pair = _matchers_for(old, new, agent)
-            key = groups_of(pair.old).groups, groups_of(pair.new).groups
-            alike.setdefault(key, []).append(agent)
-    return [tuple(agents) for agents in alike.values()]
 
 
 def _rules_of(bot: Matcher) -> list[tuple[bool, str]]:

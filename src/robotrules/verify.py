@@ -7,7 +7,8 @@ so does a line that could be read in two ways, since it might test the wrong thi
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Final, NamedTuple
+from functools import cache
+from typing import Final
 
 from ._analysis import (
     BUDGET,
@@ -18,16 +19,14 @@ from ._analysis import (
     Site,
     TooComplexError,
     as_url,
-    pattern_for,
-    require_budget,
     select,
     split_agents,
 )
-from ._matching import ANY, END, MAX_URL, groups_of, names_obeyed_by, path_of
+from ._matching import ANY, END, MAX_URL, escape, names_obeyed_by, normalise_patterns
 from ._model import Decision, Dialect
 from ._parsing import MAX_BYTES, read_bytes
 from ._ruleset import RuleSet, require_rules, table_of
-from ._util import decode, excerpt, has_controls, has_stray_bytes, is_utf16
+from ._util import decode, encode, excerpt, has_controls, has_stray_bytes, is_utf16
 
 __all__ = ["Failure", "Report", "Result", "verify"]
 
@@ -116,63 +115,31 @@ def verify(rules: RuleSet, expectations: bytes | str, *, budget: float = BUDGET)
         ValueError: A line is malformed or misspells a crawler, there is none, or time ran out.
     """
     require_rules(rules)
-    require_budget(budget)
-    lines = _read_expectations(expectations, rules)
-    verifier = _Verifier(rules, Prover(budget))
-    results = []
-    for expectation in lines:
-        try:
-            failures = tuple(verifier.failures(expectation))
-        except TooComplexError as error:
-            place = f"line {expectation.line} of the expectations"
-            raise ValueError(f"{place} could not be proved: {error}") from None
-        results.append(Result(expectation.line, expectation.text, failures))
-    return Report(tuple(results), tuple(verifier.notes), tuple(verifier.warnings))
-
-
-# Reading the expectations
-
-
-class _Audience(NamedTuple):
-    """The crawlers that an expectation is about."""
-
-    tokens: tuple[str, ...]
-    """Without the exceptions. "*" is every crawler."""
-    exceptions: frozenset[str]
-    """Their names, as a User-agent line would give them."""
-
-
-class _Expectation(NamedTuple):
-    line: int
-    text: str
-    """The three words, as written."""
-    allowed: bool
-    audience: _Audience
-    path: str
-
-
-def _read_expectations(body: bytes | str, rules: RuleSet) -> list[_Expectation]:
-    """Raise `ValueError` at the first bad line, or if there is no expectation."""
-    data = read_bytes(body, MAX_BYTES + 1)
+    data = read_bytes(expectations, MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise ValueError("the expectations are over the limit of 2 MiB; split them")
     if is_utf16(data):
         raise ValueError("the expectations are UTF-16; save them as UTF-8")
-    expectations = []
+    verifier = _Verifier(rules, Prover(budget))
+    results = []
     for number, line in enumerate(data.splitlines(), 1):
         text = decode(line).removeprefix("\ufeff").strip()
         if not text or text.startswith("#"):
             continue
         try:
-            expectations.append(_read_line(number, text, rules))
+            verdict, who, path = _read_line(text)
+            failures = tuple(verifier.failures(_VERDICTS[verdict.lower()], who, path))
         except ValueError as error:
-            raise ValueError(f"line {number} of the expectations: {error}") from None
-    if not expectations:
+            why = " could not be proved" if isinstance(error, TooComplexError) else ""
+            raise ValueError(f"line {number} of the expectations{why}: {error}") from None
+        results.append(Result(number, f"{verdict} {who} {path}", failures))
+    if not results:
         raise ValueError(f"there are no expectations; write lines such as: {_EXAMPLE}")
-    return expectations
+    return Report(tuple(results), tuple(verifier.notes), tuple(verifier.warnings))
 
 
-def _read_line(number: int, text: str, rules: RuleSet) -> _Expectation:
+def _read_line(text: str) -> tuple[str, str, str]:
+    """Return the three words of an expectation."""
     found = _match_line(text)
     if not found:
         raise ValueError(
@@ -182,17 +149,15 @@ def _read_line(number: int, text: str, rules: RuleSet) -> _Expectation:
     verdict, who, path = found.groups()
     if verdict.lower() not in _VERDICTS:
         raise ValueError(f"the first word is 'allowed' or 'blocked', not '{excerpt(verdict)}'")
-    words = f"{verdict} {who} {path}"
-    if has_stray_bytes(words):
+    if has_stray_bytes(who + path):
         raise ValueError("it is not UTF-8; save the file as UTF-8")
-    if has_controls(words):
-        raise ValueError(f"'{excerpt(words)}' has a control character")
-    audience = _read_audience(who, rules)
-    _check_path(path)
-    return _Expectation(number, words, _VERDICTS[verdict.lower()], audience, path)
+    if has_controls(who + path):
+        raise ValueError(f"'{excerpt(text)}' has a control character")
+    return verdict, who, path
 
 
-def _read_audience(who: str, rules: RuleSet) -> _Audience:
+def _read_agents(who: str, rules: RuleSet) -> tuple[list[str], set[str]]:
+    """Return the tokens to test, in which "*" is every crawler, and the names of the exceptions."""
     if who[0] in "\"'":
         who = who[1:-1].strip()
     items = [who] if _match_agent(who) else split_agents(who)
@@ -207,10 +172,10 @@ def _read_audience(who: str, rules: RuleSet) -> _Audience:
                 "write a list such as ai-training,!GPTBot or *,!search"
             )
         exceptions |= names
-    tokens = tuple([token for name, token in listed.items() if name not in exceptions])
+    tokens = [token for name, token in listed.items() if name not in exceptions]
     if not tokens:
         raise ValueError(f"the exceptions in '{excerpt(who)}' leave no crawler to test")
-    return _Audience(tokens, frozenset(exceptions))
+    return tokens, exceptions
 
 
 def _tokens_of(who: str, rules: RuleSet) -> list[str]:
@@ -223,89 +188,73 @@ def _name(token: str) -> str:
     return names_obeyed_by(token)[0]
 
 
-def _check_path(path: str) -> None:
-    if not path.startswith(("/", "*")):
-        raise ValueError(f"the third word is a path, which starts with /, not '{excerpt(path)}'")
-    if "#" in path:
-        raise ValueError("crawlers drop a path's #fragment; put a space before a comment")
-    if len(path) > MAX_URL:
-        raise ValueError("the path is over the limit of 32 KiB")
-    if "*" in path:
-        return
-    if path.endswith("$"):
-        raise ValueError("a plain path is one URL already; drop the $, or write a real one as %24")
-    path_of(as_url(path))  # raises if the path is too long in bytes
-
-
-# Testing them
-
-_Sites = dict[tuple[str, ...], Site]
-"""The site as some crawlers see it, for each set of them that obeys one group name."""
-
-
 class _Verifier:
     """Tests expectations against one file, and gathers the notes on them."""
 
     def __init__(self, rules: RuleSet, prover: Prover) -> None:
         self._rules = rules
         self._prover = prover
-        self._raw = rules.dialect is Dialect.GOOGLE
-        """Whether URLs are compared as a crawler sends them, and not in normal form."""
-        self._sites: dict[_Audience, _Sites] = {}
+        self._sites = cache(self._sites_of)
         self.notes: dict[str, None] = {}
         self.warnings: dict[str, None] = {}
 
-    def failures(self, expectation: _Expectation) -> Iterator[Failure]:
-        pattern = pattern_for(expectation.path, self._rules.dialect)
-        self._require_a_url(expectation, pattern)
-        audience = expectation.audience
-        if audience not in self._sites:
-            self._sites[audience] = self._sites_of(audience)
-        if ANY in audience.tokens and not expectation.allowed:
-            self._note_left_out(audience)
-        paths: dict[object, str | None] = {}
-        for agents, site in self._sites[audience].items():
+    def failures(self, allowed: bool, who: str, path: str) -> Iterator[Failure]:
+        sites = self._sites(who, allowed)
+        pattern = self._read_path(path)
+        for agents, site in sites.items():
             self._prover.check_time()
-            groups = groups_of(site.matcher).groups
-            if groups not in paths:
-                paths[groups] = self._counterexample(site, expectation, pattern)
-            path = paths[groups]
-            if path is not None:
-                yield Failure(agents, site.decide(as_url(path)))
+            if "*" in path:
+                ranking = self._prover.ranking(site.matcher)
+                example = self._prover.example(ranking, pattern, allowed=not allowed)
+            else:
+                example = None if site.can_fetch(as_url(pattern)) == allowed else pattern
+            if example:
+                yield Failure(agents, site.decide(as_url(example)))
 
-    def _counterexample(self, site: Site, expectation: _Expectation, pattern: str) -> str | None:
-        if "*" in expectation.path:
-            ranking = self._prover.ranking(site.matcher)
-            return self._prover.example_within(ranking, pattern, allowed=not expectation.allowed)
-        path = pattern.removesuffix(END) if self._raw else expectation.path
-        if site.can_fetch(as_url(path)) == expectation.allowed:
-            return None
-        return path
-
-    def _require_a_url(self, expectation: _Expectation, pattern: str) -> None:
-        """Refuse a shape that no URL has, since it would hold whatever the file says."""
-        if "*" not in expectation.path or self._raw:
-            return
-        if not self._prover.example_within(Ranking.of(), pattern, allowed=True):
+    def _read_path(self, path: str) -> str:
+        """Return a plain path as a crawler sends it, and one with a star as a pattern."""
+        if not path.startswith(("/", "*")):
+            raise ValueError(f"a path starts with /, unlike '{excerpt(path)}'")
+        if "#" in path:
+            raise ValueError("crawlers drop a path's #fragment; put a space before a comment")
+        if len(encode(path)) > MAX_URL:
+            raise ValueError("the path is over the limit of 32 KiB")
+        if path.endswith("$") and "*" not in path:
+            raise ValueError("a plain path is one URL already; drop the $, or write it as %24")
+        if self._rules.dialect is Dialect.GOOGLE:  # it compares a URL as it is sent
+            path = re.sub(r"[^\0-\x7f]+", escape, path)
+            return path.removesuffix("$") + END if "*" in path else path
+        if "*" not in path:
+            return path
+        (pattern,) = normalise_patterns(path.removesuffix("$") + "$\n")
+        # A shape that no URL has would hold whatever the file says.
+        if not self._prover.example(Ranking(), pattern, allowed=True):
             raise ValueError(
-                f"line {expectation.line} of the expectations: no URL has the shape "
-                f"'{excerpt(expectation.path)}', since crawlers remove . and .. from a path"
+                f"no URL has the shape '{excerpt(path)}': crawlers remove . and .. from a path"
             )
+        return pattern
 
-    def _sites_of(self, audience: _Audience) -> _Sites:
-        sites = {token: Site(self._rules, token) for token in audience.tokens if token != ANY}
+    def _sites_of(self, who: str, allowed: bool) -> dict[tuple[str, ...], Site]:
+        """Return the site for each set of the meant crawlers that obeys one group name."""
+        tokens, exceptions = _read_agents(who, self._rules)
+        sites = {token: Site(self._rules, token) for token in tokens if token != ANY}
         for token, site in sites.items():
             if site.note:
                 is_fallback = site.group != _name(token)
                 (self.notes if is_fallback else self.warnings)[site.note] = None
-        if ANY in audience.tokens:
-            sites = self._everyone_but(audience.exceptions) | sites
+        if ANY in tokens:
+            sites = self._everyone_but(exceptions) | sites
+            known = {*map(str.lower, sites), *exceptions}
+            left = [c.token for c in CRAWLERS if c.ignores_star and c.token.lower() not in known]
+            if left and not allowed:
+                note = f"* leaves out the crawlers that ignore the * group: {', '.join(left)}"
+                self.notes[note] = None
         by_group: dict[str | None, list[str]] = {}
         for token, site in sites.items():
             by_group.setdefault(site.group, []).append(token)
-        return {tuple(tokens): sites[tokens[0]] for tokens in by_group.values()}
+        return {tuple(agents): sites[agents[0]] for agents in by_group.values()}
 
-    def _everyone_but(self, exceptions: frozenset[str]) -> dict[str, Site]:
+    def _everyone_but(self, exceptions: set[str]) -> dict[str, Site]:
         """Return the site for `*` and for each name in the file. Every crawler obeys one."""
         sites = {}
         for name in dict.fromkeys([ANY, *table_of(self._rules).lines_by_name]):
@@ -318,12 +267,3 @@ class _Verifier:
             if site.group in exceptions and crawler.token.lower() not in exceptions:
                 sites[crawler.token] = site
         return sites
-
-    def _note_left_out(self, audience: _Audience) -> None:
-        """Note the crawlers that ignore the `*` group and have none of their own."""
-        known = {*table_of(self._rules).lines_by_name, *map(str.lower, audience.tokens)}
-        known |= audience.exceptions
-        tokens = [c.token for c in CRAWLERS if c.ignores_star and c.token.lower() not in known]
-        if tokens:
-            note = f"* leaves out the crawlers that ignore the * group: {', '.join(tokens)}"
-            self.notes[note] = None

@@ -33,11 +33,10 @@ def test_each_kind_of_change():
     document.replace_value(1, "1", "2")
     document.remove(2)
     assert document.take(3) == "c"
-    inserted = document.insert(3, ["x"]), document.insert_paragraph(4, ["y"])
-    document.insert_paragraph(6, ["z"])
-    assert document.text() == "\ufeffa: 2 # 1\r\n# why\r\nx\r\nd\r\n\r\ny\r\n\r\ne\r\n\r\nz\r\n"
-    places = document.places()
-    assert [places.index(place) + 1 for place in (*inserted, Place(6))] == [3, 6, 8]
+    inserted = document.insert(3, ["x"])
+    document.append([["y"], [], ["z"]])
+    assert document.text() == "\ufeffa: 2 # 1\r\n# why\r\nx\r\nd\r\n\r\ne\r\n\r\ny\r\n\r\nz\r\n"
+    assert [document.places().index(place) + 1 for place in (inserted, Place(6))] == [3, 6]
 
 
 def test_a_removal_does_not_join_a_cr_and_an_lf():
@@ -85,7 +84,7 @@ def test_git_applies_any_change(tmp_path_factory, text, data):
         elif change == "replace":
             document.replace(line, "\tnew")
         else:
-            document.insert_paragraph(line - data.draw(st.integers(0, 1)), ["new"])
+            document.insert(line - data.draw(st.integers(0, 1)), ["new"])
     assert_git_applies(tmp_path_factory.mktemp("git"), {"r.txt": (text, document)})
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from strategies import rule_lists, star_group
 
 from robotrules import Dialect, parse
-from robotrules._analysis.overrides import Overrides
+from robotrules._analysis.overrides import overridden_by
 from robotrules._analysis.proof import Prover
 
 ALL = r"(\**/|\*)(\*+\$?)?|\*\$"
@@ -15,8 +15,8 @@ URLS = ["http://h/" + "".join(word) for n in range(5) for word in product("ab?z"
 
 
 def overrides(old, new):
-    found = Overrides(Prover(60), old, new)
-    return [(winner, override) for winner in new.rules for override in found.by(winner)]
+    prover = Prover(60)
+    return [(rule, lost) for rule in new.rules for lost in overridden_by(prover, old, new, rule)]
 
 
 def overridden_on(url, old, new):

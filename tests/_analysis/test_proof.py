@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from strategies import rule_lists, star_group
 
 from robotrules import Dialect, parse
-from robotrules._analysis.proof import Prover, as_url, pattern_for
+from robotrules._analysis.proof import as_url
 from robotrules.audit import access
 from robotrules.diff import diff
+from robotrules.verify import verify
 
 ALPHABETS = [
     ["a", "$", "%24"],
@@ -67,11 +68,11 @@ def test_access_misses_no_verdict(case):
 @given(cases(), st.booleans())
 def test_no_url_of_a_shape_is_missed(case, allowed):
     rules, _, urls, piece = case
-    prover, bot = Prover(), rules.for_agent("a")
-    pattern = pattern_for(f"/{piece}*", rules.dialect)
-    example = prover.example_within(prover.ranking(bot), pattern, allowed=allowed)
-    if example is not None:
-        assert bot.can_fetch(as_url(example)) == allowed
+    bot = rules.for_agent("a")
+    piece = piece.replace("\x7f", "%7F")  # an expectation holds no control character
+    (result,) = verify(rules, f"{'blocked' if allowed else 'allowed'} a /{piece}*").results
+    if result.failures:
+        assert bot.can_fetch(as_url(result.failures[0].decision.path)) == allowed
     elif piece != ".":  # /./x is not of the shape /.* once it is normalised
         within = [url for url in urls if url.startswith(as_url(f"/{piece}")) and "/." not in url]
         assert allowed not in map(bot.can_fetch, within)

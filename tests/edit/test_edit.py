@@ -50,8 +50,8 @@ CASES = {
     "a shared group is split": (
         "UA GPTBot/1.1 # OpenAI|UA b|Crawl-delay: 2|Allow: /|UA c|Allow: /|",
         GPT,
-        "UA b|Crawl-delay: 2|Allow: /||UA GPTBot/1.1 # OpenAI|Crawl-delay: 2|Disallow: /||"
-        "UA c|Allow: /|",
+        "UA b|Crawl-delay: 2|Allow: /|UA c|Allow: /||"
+        "UA GPTBot/1.1 # OpenAI|Crawl-delay: 2|Disallow: /|",
     ),
     "a shared line is split": (
         "UA a (x, y), GPTBot, * # all|Allow: /|",
@@ -197,12 +197,12 @@ CASES = {
         "UA a|Disallow: /a|UA a|UA b|Disallow: /b|",
         EVERYWHERE,
         "UA a|Disallow: /a|Disallow: /x|UA a|Disallow: /b||"
-        "UA b|Disallow: /b|Disallow: /x||UA *|Disallow: /x|",
+        "UA *|Disallow: /x||UA b|Disallow: /b|Disallow: /x|",
     ),
     "a rule for every group reaches a blocked one that another group opens": (
         "UA a|UA *|Disallow: /|UA *|Allow: /|",
         EVERYWHERE,
-        "UA a|Disallow: /||UA *|Disallow: /|Disallow: /x||UA *|Allow: /|",
+        "UA a|UA *|Disallow: /|UA *|Disallow: /x|Allow: /|",
     ),
     "only what is missing": (
         "UA GPTBot|Allow: /press/|Disallow: /||UA CCBot|Allow: /|",
@@ -234,7 +234,7 @@ CASES = {
     "crawlers that need the same copies leave their groups for one": (
         "UA *|Disallow: /|Allow: /a||UA a|Disallow: /||UA b|Disallow: /||UA c|UA d|Disallow: /|",
         {"unblock": ["a", "b", "c"]},
-        "UA *|Disallow: /|Allow: /a||UA a|UA b|UA c|Allow: /a||UA d|Disallow: /|",
+        "UA *|Disallow: /|Allow: /a||UA d|Disallow: /||UA a|UA b|UA c|Allow: /a|",
     ),
     "they share the group that is split off": (
         "UA *|Disallow: /|Allow: /a||UA a|UA d|Disallow: /|",
@@ -246,10 +246,15 @@ CASES = {
         {"unblock": ["a", "b"]},
         "UA *|Disallow: /|Allow: /a||UA a|Crawl-delay: 1|Allow: /a||UA b|Allow: /a|",
     ),
-    "a new name joins the group that it would copy": (
-        "UA Googlebot|Disallow: /g|",
-        {"agents": ["Applebot", "Googlebot"], "disallow": "/b"},
-        "UA Googlebot|UA Applebot|Disallow: /g|Disallow: /b|",
+    "a name that leaves takes the rules of all its groups along": (
+        "UA a|UA b|Disallow: /a|UA b # ours|Crawl-delay: 1|Disallow: /b||UA c|Allow: /|",
+        {"agents": "b", "remove": "/a"},
+        "UA a|Disallow: /a|# ours||UA c|Allow: /||UA b|Crawl-delay: 1|Disallow: /b|",
+    ),
+    "a new rule goes to the group that a name has to itself": (
+        "UA a|UA b|Disallow: /a|UA b|Disallow: /b|",
+        {"agents": "b", "disallow": "/c"},
+        "UA a|UA b|Disallow: /a|UA b|Disallow: /b|Disallow: /c|",
     ),
     "a sitemap at the foot stays with the others": (
         "UA *|Allow: /|Sitemap: https://e.com/a|",
@@ -317,9 +322,9 @@ def test_a_change_has_the_number_of_its_own_line():
         "line 8: added 'Disallow: /e' for *",
     )
     assert edit(text("UA GPTBot|UA b|Allow: /|UA c|"), block=["GPTBot", "CCBot"]).changes == (
-        "line 4: moved GPTBot to a new group, with 'Disallow: /'",
-        "line 8: added an empty Disallow, so that this group does not join the next",
-        "added a group for CCBot, with 'Disallow: /'",
+        "line 1: removed 'User-agent: GPTBot'",
+        "line 4: added an empty Disallow, so that this group does not join the next",
+        "added a group for GPTBot and CCBot, with 'Disallow: /'",
     )
 
 

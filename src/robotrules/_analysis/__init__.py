@@ -27,18 +27,8 @@ from .origins import (
     robots_url,
     split_origin,
 )
-from .overrides import Override, Overrides, overridden
-from .proof import (
-    BUDGET,
-    Prover,
-    Ranking,
-    TooComplexError,
-    as_url,
-    globs_of,
-    pattern_for,
-    require_budget,
-    widest,
-)
+from .overrides import Override, overridden, overridden_by
+from .proof import BUDGET, Prover, Ranking, TooComplexError, as_url, globs_of, widest
 from .signals import (
     ANSWERS,
     LABELS,
@@ -47,8 +37,7 @@ from .signals import (
     file_wide,
     read_statements,
     signal_records,
-    stated_for,
     ungrouped,
 )
 from .site import Site, fallback_note, group_names, usual_names
-from .terms import Preferences, preferences_of
+from .terms import TERM_KINDS, Preferences, preferences_of

@@ -8,7 +8,7 @@ import difflib
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Final, NamedTuple
 
 from .._util import encode
@@ -81,14 +81,16 @@ class Document:
         inserted += texts
         return place
 
-    def insert_paragraph(self, after: int, texts: Iterable[str]) -> Place:
-        """Insert lines, and set them apart from their neighbours with one blank line."""
-        self.insert(after, [""])
-        return self.insert(after, [*texts, ""])
+    def append(self, paragraphs: Iterable[list[str]]) -> None:
+        """Add paragraphs at the end, each below a blank line. This is the last change to make."""
+        previous = ["", *self._lines().values()][-1]
+        for texts in filter(None, paragraphs):
+            self.insert(self.last_line, ["", *texts] if previous.strip() else texts)
+            previous = texts[-1]
 
     def places(self) -> list[Place]:
         """Return where each line of the new file comes from."""
-        return [place for place, _ in self._spaced()]
+        return list(self._lines())
 
     def text(self) -> str:
         """Return the new file. Inserted lines get its most common line end."""
@@ -96,7 +98,7 @@ class Document:
         ((usual_end, _),) = ends.most_common(1)
         parts = [self._bom]
         last_end = None
-        for place, text in self._spaced():
+        for place, text in self._lines().items():
             if last_end == "":  # the old file's last line is no longer the last
                 parts.append(last_end := usual_end)
             end = usual_end if place.below else self._old[place.line][1]
@@ -106,25 +108,14 @@ class Document:
             last_end = end
         return "".join(parts)
 
-    def _spaced(self) -> Iterator[tuple[Place, str]]:
-        """Yield every line, but an inserted blank one only between two lines that have text."""
-        previous = ""
-        blank = None
-        for place, text in self._in_order():
-            if place.below and not text:
-                blank = place
-                continue
-            if blank and previous.strip() and text.strip():
-                yield blank, ""
-            yield place, text
-            previous, blank = text, None
-
-    def _in_order(self) -> Iterator[tuple[Place, str]]:
+    def _lines(self) -> dict[Place, str]:
+        lines = {}
         for line in range(self.last_line + 1):
             if line in self._texts:
-                yield Place(line), self._texts[line]
+                lines[Place(line)] = self._texts[line]
             for below, text in enumerate(self._inserted.get(line, ()), 1):
-                yield Place(line, below), text
+                lines[Place(line, below)] = text
+        return lines
 
     def _is_blank(self, line: int) -> bool:
         return line in self._texts and not self._texts[line].strip()

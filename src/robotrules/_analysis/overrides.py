@@ -5,11 +5,11 @@ the one that decides: `Disallow: /*?` holds on /shop/?a although `Disallow: /sho
 So a comparison of the deciding rules does not show that `Allow: /shop/` overrides it.
 """
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from itertools import islice, takewhile
 
-from .._matching import END, Matcher, groups_of, line_of
+from .._matching import END, Matcher, groups_of
 from .._model import Decision, Rule
 from .proof import Prover, Ranking, as_url, globs_of
 
@@ -44,59 +44,48 @@ def _allows_all(rule: Rule) -> bool:
     return rule.allow and "/" in globs_of(rule.pattern.replace("$", END))
 
 
-class Overrides:
-    """Finds the overridden rules between one agent's rules in two files."""
+def overridden_by(
+    prover: Prover, old: Matcher, new: Matcher, winner: Rule, known: Container[str] = ()
+) -> list[Override]:
+    """Return the rules that held on a path where `winner`, a rule of the new file, now decides.
 
-    def __init__(self, prover: Prover, old: Matcher, new: Matcher) -> None:
-        self._prover = prover
-        self._old, self._new = old, new
-        self._before, self._after = prover.ranking(old), prover.ranking(new)
-        self._patterns_on_line: dict[int, list[str]] = {}
-        for strength, pattern in groups_of(new).weighed_patterns():
-            self._patterns_on_line.setdefault(line_of(strength), []).append(pattern)
+    Those whose patterns are `known` to the caller are passed over.
+    """
+    before, after = prover.ranking(old), prover.ranking(new)
+    paths: list[str] = []
+    for pattern in groups_of(new).patterns_of(winner):
+        for glob in globs_of(pattern):
+            for loser in before.compatible(glob, not winner.allow):
+                stays = loser in after.strengths
+                if stays and loser not in known and (winner.allow or loser != "/"):
+                    paths += _example(prover, before, after, loser, glob)
+    found: dict[str, Override] = {}
+    for path in sorted(paths, key=len):
+        prover.check_time()
+        decision = new.decide(as_url(path))
+        if decision.rule == winner:  # two dialects may read one path in two ways
+            for override in overridden(old.decide(as_url(path)), decision):
+                found.setdefault(override.rule.pattern, override)
+    overrides = [found[pattern] for pattern in found if pattern not in known]
+    return sorted(overrides, key=lambda override: override.rule.line)
 
-    def by(self, winner: Rule, *, known: Container[str] = ()) -> list[Override]:
-        """Return the rules that held on a path where `winner`, a rule of the new file, now decides.
 
-        Those whose patterns are `known` to the caller are passed over.
-        """
-        found: dict[str, Override] = {}
-        for path in sorted(self._examples(winner, known), key=len):
-            self._prover.check_time()
-            after = self._new.decide(as_url(path))
-            if after.rule == winner:  # two dialects may read one path in two ways
-                for override in overridden(self._old.decide(as_url(path)), after):
-                    found.setdefault(override.rule.pattern, override)
-        overrides = [found[pattern] for pattern in found if pattern not in known]
-        return sorted(overrides, key=lambda override: override.rule.line)
-
-    def _examples(self, winner: Rule, known: Container[str]) -> Iterator[str]:
-        """Yield a path for each glob that the winner overrides."""
-        for pattern in self._patterns_on_line.get(winner.line, ()):
-            self._prover.check_time()
-            for glob in globs_of(pattern):
-                for loser in self._before.compatible(glob, not winner.allow):
-                    stays = loser in self._after.strengths
-                    if stays and loser not in known and (winner.allow or loser != "/"):
-                        yield from self._example(loser, glob)
-
-    def _example(self, loser: str, winner: str) -> Iterator[str]:
-        """Yield a path, if there is one, on which one glob held and the other decides now."""
-        self._prover.check_time()
-        before, after = self._before, self._after
-        if after.strengths[loser] > after.strengths[winner]:
-            return
-        held = before.allows(loser)
-        narrower = max(loser, winner, key=lambda glob: len(glob.partition("*")[0]))
-        obstacles = _stronger(before, loser, before.compatible(narrower, not held))
-        for allow in (False, True):
-            obstacles += _stronger(after, winner, after.compatible(narrower, allow))
-        if loser in obstacles or winner in obstacles:
-            return
-        # These rules give the new verdict just where the winner matches and no obstacle does.
-        wanted = Ranking.of((held, "/"), (not held, winner), *[(held, glob) for glob in obstacles])
-        wanted.raw = before.raw and after.raw
-        yield from islice(self._prover.examples_within(wanted, loser, allowed=not held), 1)
+def _example(prover: Prover, before: Ranking, after: Ranking, loser: str, winner: str) -> list[str]:
+    """Return one path, or none, on which one glob held and the other decides now."""
+    prover.check_time()
+    if after.strengths[loser] > after.strengths[winner]:
+        return []
+    held = before.allows(loser)
+    narrower = max(loser, winner, key=lambda glob: len(glob.partition("*")[0]))
+    obstacles = _stronger(before, loser, before.compatible(narrower, not held))
+    for allow in (False, True):
+        obstacles += _stronger(after, winner, after.compatible(narrower, allow))
+    if loser in obstacles or winner in obstacles:
+        return []
+    # These rules give the new verdict just where the winner matches and no obstacle does.
+    rules = [(held, "/"), (not held, winner), *[(held, glob) for glob in obstacles]]
+    wanted = Ranking(*rules, raw=before.raw and after.raw)
+    return list(islice(prover.examples(wanted, loser, allowed=not held), 1))
 
 
 def _stronger(ranking: Ranking, glob: str, others: Iterable[str]) -> list[str]:

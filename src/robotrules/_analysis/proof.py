@@ -21,21 +21,10 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain, groupby
 from time import thread_time
-from typing import Final, NamedTuple
+from typing import Final
 
-from .._matching import (
-    END,
-    MAX_URL,
-    ROBOTS_TXT,
-    Index,
-    Matcher,
-    escape,
-    groups_of,
-    normalise_patterns,
-    path_of,
-    precedence,
-)
-from .._model import Dialect
+from .._matching import END, MAX_URL, ROBOTS_TXT, Index, Matcher, groups_of, path_of, precedence
+from .._model import Decision, Dialect
 
 GAP: Final = "\0"
 BUDGET: Final = 4.0
@@ -57,33 +46,18 @@ class TooComplexError(ValueError):
 class Ranking:
     """One agent's rules as *globs*: patterns that start with a slash and have no needless star.
 
-    `rules` are pairs of a strength and a pattern as it is compared. With `exempt`, /robots.txt
-    is allowed whatever they say. `raw` tells whether their dialect compares paths as written;
-    it is None for rules of no dialect, which follow the ranking that they are compared with.
+    Each rule is a verdict and a pattern as it is compared, and beats those before it. `raw` tells
+    whether their dialect compares paths as written; it is None for rules of no dialect, which
+    follow the ranking that they are compared with.
     """
 
-    def __init__(
-        self, rules: Iterable[tuple[int, str]], *, exempt: bool, raw: bool | None = None
-    ) -> None:
+    def __init__(self, *weakest_first: tuple[bool, str], raw: bool | None = None) -> None:
         self.raw = raw
-        weakest_first = [(True, "/")]
-        for strength, pattern in sorted(rules):
-            weakest_first.append((precedence.allows(strength), pattern))
-        if exempt:
-            weakest_first.append((True, ROBOTS_TXT + END))
-        strengths = precedence.by_rank([allow for allow, _ in weakest_first])
         self.strengths: dict[str, int] = {}
         """The strength of each glob. It depends on the order of the rules alone."""
-        for (_, pattern), strength in zip(weakest_first, strengths, strict=True):
+        for rank, (allow, pattern) in enumerate([(True, "/"), *weakest_first]):
             for glob in globs_of(pattern, any_length=bool(raw)):
-                self.strengths[glob] = strength
-
-    @classmethod
-    def of(cls, *weakest_first: tuple[bool, str]) -> "Ranking":
-        """Rank pairs of a verdict and a normal pattern, with no exemption for /robots.txt."""
-        strengths = precedence.by_rank([allow for allow, _ in weakest_first])
-        patterns = [pattern for _, pattern in weakest_first]
-        return cls(zip(strengths, patterns, strict=True), exempt=False)
+                self.strengths[glob] = precedence.by_rank(rank, allow)
 
     @cached_property
     def index(self) -> Index:
@@ -107,7 +81,11 @@ class Ranking:
         return [set(layer) for _, layer in groupby(ordered, key=self.allows)]
 
     @cached_property
-    def _by_head(self) -> dict[bool, "_Heads"]:
+    def _by_head(self) -> dict[bool, tuple[dict[str, list[str]], list[str], Index]]:
+        """For each verdict: the globs by head, the sorted heads, and an index of their positions.
+
+        A glob's *head* is what stands before its first star.
+        """
         by_verdict = {}
         for allow in (False, True):
             globs: dict[str, list[str]] = {}
@@ -115,35 +93,23 @@ class Ranking:
                 if self.allows(glob) == allow:
                     globs.setdefault(glob.partition("*")[0], []).append(glob)
             heads = sorted(globs)
-            by_verdict[allow] = _Heads(globs, heads, Index(heads, range(len(heads))))
+            by_verdict[allow] = globs, heads, Index(heads, range(len(heads)))
         return by_verdict
-
-
-class _Heads(NamedTuple):
-    """Globs by what stands before their first star."""
-
-    globs: dict[str, list[str]]
-    heads: list[str]
-    """Sorted."""
-    positions: Index
-    """Gives a head's position in `heads`."""
 
 
 _Goal = list[tuple[Ranking, int]]
 """For each ranking, the strength that must decide."""
 
 
-def require_budget(budget: float) -> None:
-    if not budget >= 0:
-        raise ValueError(f"budget is a number of seconds, not {budget}")
-
-
 class Prover:
     """Answers questions within one budget, and raises `TooComplexError` past it."""
 
     def __init__(self, budget: float = BUDGET) -> None:
+        if not budget >= 0:
+            raise ValueError(f"budget is a number of seconds, not {budget}")
         self._deadline = thread_time() + budget
         self._rankings: dict[object, Ranking] = {}
+        self._examples: dict[object, str | None] = {}
 
     def check_time(self) -> None:
         if thread_time() >= self._deadline:
@@ -161,28 +127,34 @@ class Prover:
         raw = obeyed.table.dialect is Dialect.GOOGLE
         key = obeyed.groups, exempt, raw
         if key not in self._rankings:
-            self._rankings[key] = Ranking(obeyed.weighed_patterns(), exempt=exempt, raw=raw)
+            rules = [(precedence.allows(s), text) for s, text in sorted(obeyed.weighed_patterns())]
+            if exempt:
+                rules.append((True, ROBOTS_TXT + END))
+            self._rankings[key] = Ranking(*rules, raw=raw)
         return self._rankings[key]
 
     def strongest(self, ranking: Ranking, shape: str) -> int:
         self.check_time()
         return ranking.index.strongest(shape)
 
-    def example(self, ranking: Ranking, *, allowed: bool) -> str | None:
-        """Return a path other than /robots.txt that gets the verdict, if there is one."""
-        opposite = Ranking.of((not allowed, "/"), (allowed, ROBOTS_TXT + END))
-        for path in self.disagreements(ranking, opposite):
-            if path != ROBOTS_TXT:
-                return path
-        return None
+    def decisions(self, bot: Matcher, pattern: str = "/", *, allowed: bool) -> Iterator[Decision]:
+        """Yield an agent's decision on each of the `examples` for its rules."""
+        for path in self.examples(self.ranking(bot), pattern, allowed=allowed):
+            yield bot.decide(as_url(path))
 
-    def example_within(self, ranking: Ranking, pattern: str, *, allowed: bool) -> str | None:
-        """Return a path that gets the verdict and matches a normal pattern, if there is one."""
-        return next(self.examples_within(ranking, pattern, allowed=allowed), None)
+    def example(self, ranking: Ranking, pattern: str = "/", *, allowed: bool) -> str | None:
+        """Return the first of the `examples`, if there is one. Agents that ask alike share it."""
+        key = ranking, pattern, allowed
+        if key not in self._examples:
+            self._examples[key] = next(self.examples(ranking, pattern, allowed=allowed), None)
+        return self._examples[key]
 
-    def examples_within(self, ranking: Ranking, pattern: str, *, allowed: bool) -> Iterator[str]:
-        """Yield such a path for each glob of the ranking that decides one."""
-        opposite = Ranking.of((not allowed, pattern), (allowed, ROBOTS_TXT + END))
+    def examples(self, ranking: Ranking, pattern: str = "/", *, allowed: bool) -> Iterator[str]:
+        """Yield paths other than /robots.txt that get the verdict and match a normal pattern.
+
+        There is one for each glob of the ranking that decides such a path.
+        """
+        opposite = Ranking((not allowed, pattern), (allowed, ROBOTS_TXT + END))
         for glob in globs_of(pattern):
             if glob != ROBOTS_TXT + END:
                 yield from self._against(opposite, glob, ranking, None)
@@ -353,17 +325,6 @@ def globs_of(pattern: str, *, any_length: bool = False) -> list[str]:
     if pattern.startswith("*"):
         globs = ["/" + pattern, pattern[1:]]
     return [glob.removesuffix("*" + END).rstrip("*") for glob in globs if glob.startswith("/")]
-
-
-def pattern_for(shape: str, dialect: Dialect) -> str:
-    """Return the pattern of the URLs that have a shape, in which `*` is any run of characters.
-
-    GOOGLE is given URLs as a crawler sends them, with only what is not ASCII encoded.
-    """
-    shape = shape.removesuffix("$")
-    if dialect is Dialect.GOOGLE:
-        return re.sub(r"[^\0-\x7f]+", escape, shape) + END
-    return normalise_patterns(shape + "$\n")[0]
 
 
 def widest(glob: str) -> str:

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Final
+from typing import Final, NamedTuple
 
-from .._matching import END, Matcher, groups_of, normalise_patterns
+from .._matching import Matcher, groups_of, normalise_patterns
 from .._model import Record
 from .._parsing import Kind
 from .._ruleset import RuleSet, contents_of
-from .._util import escape_controls
 from .fields import parse_dictionary
 
 LABELS: Final = {
@@ -45,6 +44,15 @@ class Statement:
     use: str | None
     allowed: bool | None
     agent: str | None = None
+
+
+class SignalLine(NamedTuple):
+    """A Content-Usage or Content-Signal line. A malformed one has no statements."""
+
+    kind: Kind
+    record: Record
+    pattern: str
+    statements: list[Statement]
 
 
 def answer_of(statements: Iterable[Statement], use: str) -> bool | None:
@@ -103,21 +111,6 @@ def file_wide(rules: RuleSet, kind: str) -> list[str]:
     return [record.value for other, record in ungrouped(rules) if other == kind]
 
 
-def stated_for(rules: RuleSet, bot: Matcher) -> dict[str, set[str]]:
-    """Return an agent's signals and licences by key, in a form that layout does not affect."""
-    stated: dict[str, set[str]] = {}
-    for kind, record in groups_of(bot).records():
-        if kind is Kind.LICENSE:
-            stated.setdefault(kind, set()).add(escape_controls(record.value))
-    for kind, record in signal_records(rules, bot):
-        pattern, statements = read_statements(kind, record)
-        path = pattern.replace(END, "$")
-        texts = [_spell(statement) for statement in statements or ()]
-        for text in texts or ["(nothing)"]:
-            stated.setdefault(kind, set()).add(f"{path} {text}".lstrip())
-    return stated
-
-
 def _read_pairs(source: str, text: str) -> list[tuple[str, str]] | None:
     if source == Kind.CONTENT_USAGE:
         members = parse_dictionary(text)
@@ -130,10 +123,3 @@ def _read_pairs(source: str, text: str) -> list[tuple[str, str]] | None:
             label, _, value = item.partition("=")
             pairs.append((label.strip(), value.strip()))
     return pairs
-
-
-def _spell(statement: Statement) -> str:
-    text = escape_controls(f"{statement.label}={statement.value}")
-    if statement.source == Kind.CONTENT_SIGNAL:
-        return text.lower()  # this lower-cases the percent-escapes too
-    return text

@@ -4,10 +4,20 @@ Every tool that reports on a crawler asks a `Site`, so no two of them can disagr
 the crawler table chooses its group as its operator documents; any other agent as in the core.
 """
 
-from functools import cache, lru_cache
+from collections.abc import Hashable
+from functools import cache, cached_property, lru_cache
 from typing import Final, Protocol
 
-from .._matching import ANY, MATCHING, Agent, Matcher, agent_for, names_obeyed_by, require_agent
+from .._matching import (
+    ANY,
+    MATCHING,
+    Agent,
+    Matcher,
+    agent_for,
+    groups_of,
+    names_obeyed_by,
+    require_agent,
+)
 from .._model import Decision, Dialect, Reason
 from .._ruleset import RuleSet, matcher_of, table_of
 from .._util import excerpt
@@ -43,8 +53,6 @@ class Site:
         group: The group name that the crawler obeys, or None if it has no group.
     """
 
-    __slots__ = ("_matcher", "_status", "_terms", "agent", "group", "response", "rules")
-
     def __init__(self, source: RuleSet | Fetched, agent: Agent) -> None:
         self.agent = agent
         self.response: Fetched | None = None
@@ -56,18 +64,23 @@ class Site:
                 self._status = source
             source = source.rules
         self.rules: RuleSet = source
-        self._matcher: Matcher | None = None
-        self._terms: Terms | None = None
-
         names = group_names(agent, source.dialect)
         self.group = _first_with_a_group(source, (ANY,) if self._status else names)
 
-    @property
+    @cached_property
     def matcher(self) -> Matcher:
         """The rules and the pace of the crawler's group."""
-        if self._matcher is None:
-            self._matcher = matcher_of(self.rules, self.group)
-        return self._matcher
+        return matcher_of(self.rules, self.group)
+
+    @cached_property
+    def terms(self) -> Terms:
+        """The statements about AI use that apply to the crawler."""
+        return Terms(self.rules, self.matcher)
+
+    @property
+    def groups(self) -> Hashable:
+        """A key that is equal for the crawlers that obey the same groups."""
+        return groups_of(self.matcher).groups
 
     def can_fetch(self, url: str) -> bool:
         return self.matcher.can_fetch(url)
@@ -80,12 +93,12 @@ class Site:
 
     def preferences(self, url: str) -> Preferences:
         """Return what the file tells the crawler about AI use of a URL."""
-        return self._read_terms().preferences(url)
+        return self.terms.preferences(url)
 
     @property
     def is_silent_on_use(self) -> bool:
         """True if no URL has a statement about AI use."""
-        return self._read_terms().silent
+        return self.terms.silent
 
     @property
     def note(self) -> str | None:
@@ -101,11 +114,6 @@ class Site:
         if crawler.ignores_star and self.group is None and _first_with_a_group(self.rules, (ANY,)):
             return f"{no_group}, and is documented to ignore the * group"
         return None
-
-    def _read_terms(self) -> Terms:
-        if self._terms is None:
-            self._terms = Terms(self.rules, self.matcher)
-        return self._terms
 
 
 def group_names(agent: Agent, dialect: Dialect = Dialect.STANDARD) -> tuple[str, ...]:
@@ -145,9 +153,7 @@ def _documented_names(token: str, dialect: Dialect) -> tuple[str, ...]:
     crawler = find(token)
     assert crawler
     names = usual_names(crawler.tokens, dialect)
-    if crawler.ignores_star:
-        return names[:-1]
-    return names
+    return names[:-1] if crawler.ignores_star else names
 
 
 @lru_cache(maxsize=256)

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Final
 
 from .._matching import END, MATCHING, Index, Matcher, groups_of, path_of
-from .._model import Dialect
+from .._model import Decision, Dialect
 from .._parsing import Kind
-from .._ruleset import RuleSet
+from .._ruleset import RuleSet, matcher_of, table_of
 from .crawlers import TRAINING_GROUP
 from .proof import as_url
-from .signals import Statement, answer_of, file_wide, read_statements, signal_records
+from .signals import SignalLine, Statement, answer_of, file_wide, read_statements, signal_records
+
+TERM_KINDS: Final = (Kind.CONTENT_USAGE, Kind.CONTENT_SIGNAL, Kind.LICENSE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,60 +41,69 @@ def preferences_of(statements: Sequence[Statement], licenses: tuple[str, ...]) -
     return Preferences(**answers, statements=tuple(statements), licenses=licenses)
 
 
-class _SignalLine(NamedTuple):
-    kind: Kind
-    pattern: str
-    statements: list[Statement]
-
-
 class Terms:
-    """A file's statements for one agent, read once for many URLs."""
+    """A file's statements for one agent, read once for many URLs.
 
-    def __init__(self, rules: RuleSet, agent: Matcher) -> None:
-        self._bot = agent
-        self._dialect = rules.dialect
+    Attributes:
+        lines: The signal lines that apply to the agent.
+        own_licenses: The values of the License lines in its groups.
+        silent: True if no URL has a statement.
+    """
+
+    def __init__(self, rules: RuleSet, bot: Matcher) -> None:
+        self._bot = bot
+        self._rules = rules
         self._path_of = MATCHING[rules.dialect].path_of
-        self._training = rules.for_agent((TRAINING_GROUP,), fallback=False)
+        self._training = None
+        if TRAINING_GROUP in table_of(rules).lines_by_name:
+            self._training = matcher_of(rules, TRAINING_GROUP)
 
-        self._lines = []
-        for kind, record in signal_records(rules, agent):
+        self.lines = []
+        for kind, record in signal_records(rules, bot):
             pattern, statements = read_statements(kind, record)
-            self._lines.append(_SignalLine(kind, pattern, statements or []))
-        self._positions = Index([line.pattern for line in self._lines], range(len(self._lines)))
+            self.lines.append(SignalLine(kind, record, pattern, statements or []))
+        self._positions = Index([line.pattern for line in self.lines], range(len(self.lines)))
+        self.silent = not self.lines and not self._training
 
-        licenses = [r.value for kind, r in groups_of(agent).records() if kind is Kind.LICENSE]
-        licenses = licenses or file_wide(rules, Kind.LICENSE)
-        self._licenses = tuple(dict.fromkeys(filter(None, licenses)))
-
-        self._has_training_group = groups_of(self._training).name is not None
-        self.silent = not self._lines and not self._has_training_group
-        """True if no URL has a statement."""
-
+        self.own_licenses = [r.value for k, r in groups_of(bot).records() if k is Kind.LICENSE]
         # Most files have only Content-Signal lines with no path, if any, so all their URLs get
         # one answer. To work it out each time would nearly double the time of `check --urls`.
         self._everywhere: Preferences | None = None
-        varies = any(line.pattern or line.kind is Kind.CONTENT_USAGE for line in self._lines)
-        if not varies and not self._has_training_group:
-            self._everywhere = self.preferences("/")
+        self._varies = any(line.pattern or line.kind is Kind.CONTENT_USAGE for line in self.lines)
+
+    @cached_property
+    def _licenses(self) -> tuple[str, ...]:
+        licenses = self.own_licenses or file_wide(self._rules, Kind.LICENSE)
+        return tuple(dict.fromkeys(filter(None, licenses)))
+
+    def stated(self, kind: Kind) -> set[str]:
+        """Return the agent's signals or licences of a kind, in a form that ignores the layout."""
+        texts = set(self.own_licenses if kind is Kind.LICENSE else ())
+        for line in self.lines:
+            if line.kind is kind:
+                path = line.pattern.replace(END, "$")
+                for text in [f"{s.label}={s.value}" for s in line.statements] or ["(nothing)"]:
+                    texts.add(f"{path} {text}".lstrip())
+        return texts
 
     def preferences(self, url: str) -> Preferences:
+        path = self._path_of(url)  # refuses a malformed URL
         if self._everywhere:
-            self._path_of(url)  # refuses a malformed URL
             return self._everywhere
-        lines = self._matching(url)
-        found = [*self._usage(lines, url), *_signals(lines), *self._training_group(url)]
-        found.sort(key=lambda statement: statement.line)
-        return preferences_of(found, self._licenses)
-
-    def _matching(self, url: str) -> list[_SignalLine]:
-        """Return the lines whose pattern matches, longest first."""
-        path = self._path_of(url)
-        if self._lines and self._dialect is Dialect.GOOGLE:
+        if self.lines and self._rules.dialect is Dialect.GOOGLE:
             path = path_of(as_url(path))  # GOOGLE's paths are raw, but these patterns are normal
-        lines = [self._lines[at] for at in self._positions.matching(path + END)]
-        return sorted(lines, key=lambda line: -len(line.pattern))
+        lines = [self.lines[at] for at in self._positions.matching(path + END)]
+        lines.sort(key=lambda line: -len(line.pattern))
+        found = [*self._usage(lines, url), *_signals(lines)]
+        if self._training:
+            found.append(_training_statement(self._training.decide(url)))
+        found.sort(key=lambda statement: statement.line)
+        preferences = preferences_of(found, self._licenses)
+        if not self._varies and not self._training:
+            self._everywhere = preferences
+        return preferences
 
-    def _usage(self, lines: list[_SignalLine], url: str) -> Iterator[Statement]:
+    def _usage(self, lines: list[SignalLine], url: str) -> Iterator[Statement]:
         """Only the longest Content-Usage line counts, even for a label that it leaves out."""
         lines = [line for line in lines if line.kind is Kind.CONTENT_USAGE]
         if lines and self._bot.can_fetch(url):
@@ -99,21 +111,18 @@ class Terms:
                 if len(line.pattern) == len(lines[0].pattern):
                     yield from line.statements
 
-    def _training_group(self, url: str) -> Iterator[Statement]:
-        if not self._has_training_group:
-            return
-        decision = self._training.decide(url)
-        # /robots.txt may always be fetched, but for training its matching rule still counts.
-        rule = decision.rule or next(iter(decision.overruled), None)
-        cause = rule or decision.group
-        assert cause  # the agent has a group
-        if rule and not rule.allow:
-            yield Statement(TRAINING_GROUP, "ai-training", "disallow", cause.line, "train", False)
-        else:
-            yield Statement(TRAINING_GROUP, "ai-training", "allow", cause.line, "train", True)
+
+def _training_statement(decision: Decision) -> Statement:
+    # /robots.txt may always be fetched, but for training its matching rule still counts.
+    rule = decision.rule or next(iter(decision.overruled), None)
+    cause = rule or decision.group
+    assert cause  # the file has the training group
+    if rule and not rule.allow:
+        return Statement(TRAINING_GROUP, "ai-training", "disallow", cause.line, "train", False)
+    return Statement(TRAINING_GROUP, "ai-training", "allow", cause.line, "train", True)
 
 
-def _signals(lines: list[_SignalLine]) -> Iterator[Statement]:
+def _signals(lines: list[SignalLine]) -> Iterator[Statement]:
     """For each label the longest Content-Signal line counts that has that label."""
     longest: dict[str, int] = {}
     for line in lines:

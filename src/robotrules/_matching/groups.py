@@ -10,7 +10,7 @@ from operator import attrgetter
 from typing import Final, NamedTuple
 
 from .._model import Dialect, Record, Rule
-from .._parsing import Kind, PackedGroup, Token, records_with_kinds
+from .._parsing import Kind, PackedGroup, PackedRules, Token, records_with_kinds
 from .agents import ANY, Agent
 from .dialects import MATCHING
 from .haystack import LONG_PATH
@@ -165,6 +165,11 @@ class AgentGroups(NamedTuple):
         """Return the strength of each rule, and its pattern as it is compared."""
         patterns, strengths = self.table.weigh(self.groups)
         return list(zip(strengths, patterns, strict=True))
+
+    def patterns_of(self, rule: Rule) -> list[str]:
+        """Return the forms in which the pattern of one rule is compared."""
+        alone = PackedRules(rule.pattern + "\n", bytes([rule.allow]), [rule.line])
+        return self.table.matching.spell(alone)[0]
 
     def rule_index(self) -> Index | IndexPair:
         """Return the index of the rules."""

@@ -32,9 +32,9 @@ def by_position(_: Iterable[str], allows: Iterable[int], lines: Iterable[int]) -
     return [_LINE_ZERO - 2 * line + allow for allow, line in zip(allows, lines, strict=True)]
 
 
-def by_rank(allows: Iterable[bool]) -> list[int]:
-    """Each rule beats those before it. `line_of` does not work on these strengths."""
-    return [2 * rank + allow for rank, allow in enumerate(allows)]
+def by_rank(rank: int, allow: bool) -> int:
+    """The higher rank wins. `line_of` does not work on this strength."""
+    return 2 * rank + allow
 
 
 def allows(strength: int) -> bool:

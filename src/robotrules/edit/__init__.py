@@ -17,7 +17,6 @@ from .._analysis import (
     check_rule,
     check_sitemap,
     diagnose,
-    require_budget,
 )
 from .._parsing import MAX_BYTES, Kind, read_bytes
 from .._ruleset import parse
@@ -95,7 +94,6 @@ def edit(
             the budget ran out. This is a `ValueError`.
         ValueError: An argument is malformed or misspells a crawler, or nothing is asked.
     """
-    require_budget(budget)
     data = read_bytes(body, MAX_BYTES + 1)
     outline = Outline(data)
     fault = diagnose(data, outline.rules)

@@ -5,19 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Final
 
-from .._analysis import (
-    CRAWLERS,
-    LABELS,
-    TRAINING_GROUP,
-    Overrides,
-    Prover,
-    Site,
-    as_url,
-    find,
-    group_names,
-    read_statements,
-    signal_records,
-)
+from .._analysis import CRAWLERS, LABELS, TRAINING_GROUP, Prover, Site, as_url, find, overridden_by
 from .._matching import ANY, Matcher, groups_of
 from .._model import Dialect
 from .._parsing import Kind, size_limit
@@ -76,31 +64,27 @@ class Notes:
 
     def _followers(self) -> Iterator[str]:
         """Name the known crawlers that have no group, and fall back on one that has changed."""
-        targets, plans = self.options.tokens, self.plans
-        changed = set(plans.dropped)
-        for name in targets.keys() & plans.by_name.keys():
-            plan = plans.by_name[name]
-            if plan.old != plan.new or name not in self.old.groups_of:
-                changed.add(name)
-        named = table_of(self.new).lines_by_name.keys() | plans.dropped
+        targets = self.options.tokens
         by_parent: dict[str, list[str]] = {}
         for token in [c.token for c in CRAWLERS if c.token.lower() not in targets]:
-            parent = next((name for name in group_names(token) if name in named), ANY)
-            if parent in changed and parent != ANY:
+            names = [Site(rules, token).group for rules in (self.new, self.old.rules)]
+            parent = next((name for name in names if name in targets), None)
+            if parent and parent != ANY:
                 by_parent.setdefault(parent, []).append(token)
         for parent, tokens in by_parent.items():
             how = "also reaches the crawlers that fall back on it"
-            yield f"the change for {targets[parent]} {how}: {', '.join(tokens)}"
+            yield f"what you ask for {targets[parent]} {how}: {', '.join(tokens)}"
+
+    def _has(self, name: str, pattern: str, allowed: bool) -> bool:
+        """Tell whether the new file gives a name a verdict on some URL that a pattern matches."""
+        ranking = self.prover.ranking(self.options.site(self.new, name).matcher)
+        return self.prover.example(ranking, pattern, allowed=allowed) is not None
 
     def _on_blocks(self) -> Iterator[str]:
         options = self.options
         if ANY in options.block:
             yield from self._not_reached(BLOCK_ALL, options.block | options.unblock)
-        let_in = []
-        for name, token in options.skipped.items():
-            ranking = self.prover.ranking(options.matcher(self.new, name))
-            if self.prover.example(ranking, allowed=True):
-                let_in.append(token)
+        let_in = [token for name, token in options.skipped.items() if self._has(name, "/", True)]
         if let_in:
             yield f"left as the file has them, and not blocked from every URL: {listed(let_in)}"
         known = filter(None, map(find, options.block.values()))
@@ -113,9 +97,9 @@ class Notes:
         """The agents that obey the same groups in both files, with their rules in each."""
         alike: dict[object, tuple[list[str], Matcher, Matcher]] = {}
         for name, token in self.options.agents.items():
-            old, new = (self.options.matcher(r, name) for r in (self.old.rules, self.new))
-            key = groups_of(old).groups, groups_of(new).groups
-            alike.setdefault(key, ([], old, new))[0].append(token)
+            old, new = (self.options.site(rules, name) for rules in (self.old.rules, self.new))
+            key = old.groups, new.groups
+            alike.setdefault(key, ([], old.matcher, new.matcher))[0].append(token)
         return list(alike.values())
 
     def _on_rule(self, rule: GroupEntry) -> Iterator[str]:
@@ -125,17 +109,15 @@ class Notes:
         exceptions: dict[str, None] = {}
         overridden: dict[tuple[str, str], list[str]] = {}
         for tokens, old, new in self._audiences:
-            paths = self.prover.examples_within(
-                self.prover.ranking(new), rule.pattern, allowed=not allow
-            )
-            rivals = list(filter(None, [new.decide(as_url(path)).rule for path in paths]))
+            lost_urls = self.prover.decisions(new, rule.pattern, allowed=not allow)
+            rivals = [decision.rule for decision in lost_urls if decision.rule]
             for rival in rivals:
                 if not any(map(GroupEntry.of(rival).has_path_of, self.options.rules)):
                     exceptions[f"'{rival}'"] = None
             stronger = {rival.pattern for rival in rivals}
             winner = next((added for added in new.rules if GroupEntry.of(added) == rule), None)
             if winner:
-                for lost in Overrides(self.prover, old, new).by(winner, known=stronger):
+                for lost in overridden_by(self.prover, old, new, winner, stronger):
                     overridden.setdefault((str(lost.rule), lost.path), []).extend(tokens)
         for (loser, path), tokens in overridden.items():
             where = f"where {text} wins, as at {excerpt(path)}"
@@ -146,18 +128,9 @@ class Notes:
 
     def _not_reached(self, rule: GroupEntry, meant: Iterable[str]) -> Iterator[str]:
         """Name the agents, but those in `meant`, whose own rules differ from one added for `*`."""
-        allow = rule.kind is Kind.ALLOW
         asked = {ANY, TRAINING_GROUP, *meant}
-        differs = {}
-        names = []
-        for name in [name for name in table_of(self.new).lines_by_name if name not in asked]:
-            ranking = self.prover.ranking(Site(self.new, (name,)).matcher)
-            if ranking not in differs:
-                differs[ranking] = self.prover.example_within(
-                    ranking, rule.pattern, allowed=not allow
-                )
-            if differs[ranking]:
-                names.append(name)
+        names = [name for name in table_of(self.new).lines_by_name if name not in asked]
+        names = [name for name in names if self._has(name, rule.pattern, rule.kind != Kind.ALLOW)]
         if names:
             yield f"'{excerpt(str(rule))}' is for the * group, so it does not bind {listed(names)}"
 
@@ -166,8 +139,7 @@ class Notes:
         path = excerpt(removal.value)
         groups = [g for g in self.old.groups if any(e.has_path_of(removal) for e in g.entries)]
         if not groups and not removal.value.startswith(("/", "*")):
-            urls = [self.old.values[line] for line in self.old.sitemap_lines]
-            if removal.value not in urls:
+            if removal.value not in [entry.value for entry in self.old.sitemaps]:
                 yield f"there is no rule and no Sitemap line for {path}"
             return
         for tokens, old, new in self._audiences:
@@ -177,7 +149,7 @@ class Notes:
                 yield f"there is no rule for {path} for {who}"
             if not any(rule.allow for rule in removed):
                 ranking = self.prover.ranking(new)
-                example = partial(self.prover.example_within, ranking, removal.pattern)
+                example = partial(self.prover.example, ranking, removal.pattern)
                 barred = example(allowed=False)
                 if barred and not example(allowed=True):
                     yield f"for {who}, '{new.decide(as_url(barred)).rule}' still bars {path}"
@@ -197,8 +169,7 @@ class Notes:
         opposite = answer == "no"
         for name in self.plans.signalled if use else ():
             self.prover.check_time()
-            for kind, record in signal_records(self.new, Site(self.new, (name,)).matcher):
-                _, statements = read_statements(kind, record)
-                if any(s.use == use and s.allowed is opposite for s in statements or ()):
+            for kind, record, _, statements in Site(self.new, (name,)).terms.lines:
+                if any(s.use == use and s.allowed is opposite for s in statements):
                     line = excerpt(str(GroupEntry(kind, record.value)))
                     yield f"'{line}' stays, and says the opposite of {label}={answer}"

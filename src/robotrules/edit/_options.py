@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from typing import Final
 
 from .._analysis import LABELS, PURPOSES, TRAINING_GROUP, Site, check_agent, select
-from .._matching import ANY, Matcher, names_on_line
+from .._matching import ANY, names_on_line
 from .._parsing import Kind
 from .._ruleset import RuleSet, table_of
 from .._util import excerpt
@@ -69,10 +69,10 @@ class EditOptions:
         """Tell whether a Sitemap line is to go. A path in `removals` means rules only."""
         return not url.startswith(("/", "*")) and any(url == each.value for each in self.removals)
 
-    def matcher(self, rules: RuleSet, name: str) -> Matcher:
-        """Return what a file tells the crawler with a name: its own groups, or its fallback's."""
+    def site(self, rules: RuleSet, name: str) -> Site:
+        """Return a file as the crawler with a name sees it: its own groups, or its fallback's."""
         is_named = name in table_of(rules).lines_by_name
-        return Site(rules, (name,) if is_named else self.tokens.get(name, name)).matcher
+        return Site(rules, (name,) if is_named else self.tokens.get(name, name))
 
 
 def read_removal(path: str) -> GroupEntry:

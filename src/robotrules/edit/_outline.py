@@ -9,15 +9,13 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Final, NamedTuple
 
-from .._analysis import format_line, globs_of
+from .._analysis import LABELS, TERM_KINDS, format_line, globs_of
 from .._matching import names_on_line, normalise_patterns
 from .._model import Dialect, Rule
-from .._parsing import Kind, source_lines, tokens_of
+from .._parsing import READERS, Kind, source_lines, tokens_of
 from .._ruleset import parse
 
-SIGNAL_KINDS: Final = frozenset({Kind.CONTENT_SIGNAL, Kind.CONTENT_USAGE})
-_PACE: Final = frozenset({Kind.CRAWL_DELAY, Kind.REQUEST_RATE, Kind.VISIT_TIME})
-_FOR_AGENTS: Final = SIGNAL_KINDS | _PACE | {Kind.ALLOW, Kind.DISALLOW, Kind.LICENSE}
+_FOR_AGENTS: Final = {Kind.ALLOW, Kind.DISALLOW, *READERS, *TERM_KINDS}
 
 # The items of a User-agent line. A comma in brackets separates nothing.
 _items: Final = re.compile(r"(?:\([^)]*+\)?|\[[^\]]*+\]?|[^,(\[])++")
@@ -114,26 +112,26 @@ class Outline:
         self.groups: list[GroupLines] = []
         self.top: list[GroupEntry] = []
         """The signals above the first group."""
-        self.sitemap_lines: list[int] = []
-        self.values: dict[int, str] = {}
-        """The value on each line."""
+        self.sitemaps: list[GroupEntry] = []
+        self.agents: dict[int, str] = {}
+        """The value of each User-agent line."""
         self.groups_of: dict[str, dict[GroupLines, int]] = {}
         """For each name, its groups and the first line in each that gives the name."""
 
         starts = {group.line: group for group in self.rules.groups}
         lines = source_lines(body, Dialect.STANDARD)
         for line, kind, _, value in tokens_of(lines, Dialect.STANDARD):
-            self.values[line] = value
             if line in starts:
                 record_lines = [record.line for record in starts[line].records]
                 self.groups.append(GroupLines(max([line, *record_lines])))
             if kind is Kind.SITEMAP:
-                self.sitemap_lines.append(line)
+                self.sitemaps.append(GroupEntry(kind, value, line))
             elif kind is Kind.USER_AGENT:
+                self.agents[line] = value
                 self._add_mentions(value, line)
             elif self.groups and kind in _FOR_AGENTS:
                 self._extend_group(line).entries.append(GroupEntry(kind, value, line))
-            elif kind in SIGNAL_KINDS:
+            elif kind in LABELS:
                 self.top.append(GroupEntry(kind, value, line))
 
     def entries_of(self, name: str | None) -> list[GroupEntry]:

@@ -14,10 +14,10 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 
 from .._analysis import TRAINING_GROUP, Prover, group_names, usual_names
-from .._matching import ANY, groups_of
+from .._matching import ANY
 from .._parsing import Kind
 from ._options import EditOptions
-from ._outline import BLOCK_ALL, GroupEntry, Outline
+from ._outline import BLOCK_ALL, NO_RULES, GroupEntry, Outline
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +46,13 @@ class Plan:
     def blocks_all(self) -> bool:
         return _is_total_block(self.new)
 
+    @cached_property
+    def as_group(self) -> tuple[GroupEntry, ...]:
+        """The entries for a new group: at least one rule, and only `Disallow: /` if that is all."""
+        records = [entry.copy() for entry in self.new if not entry.is_rule]
+        rules = [entry.copy() for entry in self.new if entry.is_rule and entry.value]
+        return (*records, *([BLOCK_ALL] if self.blocks_all else rules or [NO_RULES]))
+
 
 class Plans:
     """The plans for one edit.
@@ -55,7 +62,6 @@ class Plans:
         signalled: The names that are to get the signals.
         top: The plan for the signals above the first group.
         dropped: The names that are unblocked by removing them from the file.
-        joining: For a name, the other names that are to be written into its groups.
     """
 
     def __init__(self, outline: Outline, options: EditOptions, prover: Prover) -> None:
@@ -72,7 +78,6 @@ class Plans:
             names += [ANY, *outline.groups_of]
         self.by_name = self._plan([n for n in dict.fromkeys(names) if n not in left_to_fallback])
         self.signalled = [name for name in self.by_name if self._gets_signals(name)]
-        self.joining = self._find_groups_to_join()
 
     def _plan(self, names: list[str]) -> dict[str, Plan]:
         options, outline = self._options, self._outline
@@ -80,7 +85,7 @@ class Plans:
         shared: dict[object, Plan] = {}
         for name in names:
             self._prover.check_time()
-            obeyed = groups_of(options.matcher(outline.rules, name)).name
+            obeyed = options.site(outline.rules, name).group
             # Agents share a plan if they have the same entries, and the same is asked for them.
             key: object = outline.entries_key(obeyed), name in options.block, name in options.agents
             if name in options.unblock or name == TRAINING_GROUP:
@@ -179,41 +184,6 @@ class Plans:
             if name in self._outline.groups_of:
                 return not _has_block(self._outline.entries_of(name))
         return True
-
-    # Sharing a group
-
-    def _find_groups_to_join(self) -> dict[str, list[str]]:
-        """Avoid copies of rules: names that are to have equal entries get the same groups.
-
-        The groups of `*` can be joined too, by a crawler that must be named to get their rules.
-        """
-        options, named = self._options, self._outline.groups_of
-        if options.every_group:
-            return {}
-        alike: dict[tuple[GroupEntry, ...], list[str]] = {}
-        for name in {ANY: ANY} | options.unblock | options.agents:
-            self._prover.check_time()
-            plan = self.by_name.get(name)
-            if plan or name == ANY:
-                entries = plan.new if plan else self._outline.entries_of(ANY)
-                entries = [entry.copy() for entry in entries if entry.value or not entry.is_rule]
-                alike.setdefault(tuple(sorted(entries, key=lambda e: e.is_rule)), []).append(name)
-        joining = {}
-        for names in alike.values():
-            host = min([n for n in names if n in named], key=self._needs_copies, default=None)
-            if host:
-                apart = [n for n in names if [*named.get(n, ())] != [*named[host]]]
-                joining[host] = list(filter(self._needs_copies, apart))
-        return joining
-
-    def _needs_copies(self, name: str) -> bool:
-        """Tell whether a name's own group would have to repeat another group's rules."""
-        plan = self.by_name.get(name)
-        if not plan or plan.blocks_all:
-            return False
-        written = plan.added if name in self._outline.groups_of else plan.new
-        rules = {entry.copy() for entry in written if entry.is_rule and entry.value}
-        return bool(rules - {BLOCK_ALL, *self._options.rules})
 
 
 def _has_block(entries: Iterable[GroupEntry]) -> bool:

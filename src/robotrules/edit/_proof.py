@@ -6,25 +6,25 @@ is told what it was before. Then each thing that was asked is checked against th
 """
 
 import re
+from functools import cache, partial
 
 from .._analysis import (
+    LABELS,
+    TERM_KINDS,
     Prover,
     Ranking,
     Site,
     as_url,
     file_wide,
     globs_of,
-    read_statements,
-    signal_records,
-    stated_for,
     widest,
 )
-from .._matching import Matcher, groups_of, precedence
+from .._matching import Matcher, precedence
 from .._parsing import Kind
 from .._ruleset import RuleSet, contents_of, parse, table_of
 from .._util import excerpt
 from ._options import EditOptions
-from ._outline import SIGNAL_KINDS, GroupEntry
+from ._outline import GroupEntry
 from ._plan import Plan, Plans
 
 
@@ -54,19 +54,14 @@ class Proof:
         if _signals_above_groups(self._new) != [entry.copy() for entry in plans.top.new]:
             raise Refused("the edit would change the signals above the first group")
 
-        models: dict[Plan, RuleSet] = {}
+        model_of = cache(partial(_file_of, plans.top))
         for name in table_of(self._new).lines_by_name:
-            model = self._old
             plan = plans.by_name.get(name)
-            if plan:
-                if plan not in models:
-                    models[plan] = _file_of(plan, plans.top)
-                model = models[plan]
-            self._require_alike(name, model)
+            self._require_alike(name, model_of(plan) if plan else self._old)
 
     def require_asked_changes(self, options: EditOptions, plans: Plans) -> None:
         for name, token in options.tokens.items():
-            bot = options.matcher(self._new, name)
+            bot = options.site(self._new, name).matcher
             rules = options.rules if name in options.agents else []
             if name in options.block:
                 self._require_blocked(token, bot, rules)
@@ -83,31 +78,24 @@ class Proof:
 
     def _require_alike(self, name: str, model: RuleSet) -> None:
         """Require that the new file tells a name what `model` tells it."""
-        wanted, got = Site(model, (name,)).matcher, Site(self._new, (name,)).matcher
-        rankings = self._prover.ranking(wanted), self._prover.ranking(got)
+        wanted, got = Site(model, (name,)), Site(self._new, (name,))
+        rankings = self._prover.ranking(wanted.matcher), self._prover.ranking(got.matcher)
         if rankings not in self._alike:
             for path in self._prover.disagreements(*rankings):
                 effect = got.decide(as_url(path))
                 raise Refused(f"the edit would have a side effect for {excerpt(name)}: {effect}")
             self._alike.add(rankings)
-        if _pace(wanted) != _pace(got):
+        if _pace(wanted.matcher) != _pace(got.matcher):
             raise Refused(f"the edit would change the delay or the rate for {excerpt(name)}")
-        if stated_for(model, wanted) != stated_for(self._new, got):
+        if any(wanted.terms.stated(kind) != got.terms.stated(kind) for kind in TERM_KINDS):
             raise Refused(f"the edit would change the signals or licences for {excerpt(name)}")
 
-    def _require_blocked(self, token: str, bot: Matcher, exceptions: list[GroupEntry]) -> None:
-        ranking = self._prover.ranking(bot)
-        if exceptions:
-            asked = [rule.globs for rule in exceptions if rule.kind is Kind.ALLOW]
-            rules = [
-                (strength, pattern)
-                for strength, pattern in groups_of(bot).weighed_patterns()
-                if not (precedence.allows(strength) and globs_of(pattern) in asked)
-            ]
-            ranking = Ranking(rules, exempt=True)
-        path = self._prover.example(ranking, allowed=True)
-        if path:
-            raise Refused(f"{token} would not be blocked: {bot.decide(as_url(path))}")
+    def _require_blocked(self, token: str, bot: Matcher, asked: list[GroupEntry]) -> None:
+        """Require that only the Allow rules that were `asked` for let the crawler in."""
+        for decision in self._prover.decisions(bot, allowed=True):
+            is_asked = decision.rule and any(map(GroupEntry.of(decision.rule).has_path_of, asked))
+            if not is_asked or self._prover.ranking(bot).allows("/"):
+                raise Refused(f"{token} would not be blocked: {decision}")
 
     def _require_unblocked(self, token: str, bot: Matcher) -> None:
         ranking = self._prover.ranking(bot)
@@ -117,7 +105,7 @@ class Proof:
     def _require_rule(self, token: str, bot: Matcher, rule: GroupEntry) -> None:
         """A rule may have exceptions, but no other rule may overrule it everywhere."""
         ranking = self._prover.ranking(bot)
-        path = self._prover.example_within(Ranking.of(), rule.pattern, allowed=True)
+        path = self._prover.example(Ranking(), rule.pattern, allowed=True)
         if path is None:
             raise Refused(f"'{excerpt(str(rule))}' matches no URL that a rule can decide")
         allow = rule.kind is Kind.ALLOW
@@ -126,7 +114,7 @@ class Proof:
             strength = self._prover.strongest(ranking, widest(glob))
             if precedence.allows(strength) == allow:
                 return
-        lost = self._prover.example_within(ranking, rule.pattern, allowed=not allow)
+        lost = self._prover.example(ranking, rule.pattern, allowed=not allow)
         rival = bot.decide(as_url(lost or path)).rule
         raise Refused(
             f"'{excerpt(str(rule))}' would have no effect for {excerpt(token)}: "
@@ -143,10 +131,9 @@ class Proof:
         """Require that the lines for all URLs give each label its answer, and no other."""
         self._prover.check_time()
         stated: dict[str, set[str]] = {}
-        for kind, record in signal_records(self._new, Site(self._new, (name,)).matcher):
-            pattern, statements = read_statements(kind, record)
+        for kind, _, pattern, statements in Site(self._new, (name,)).terms.lines:
             if kind is Kind.CONTENT_SIGNAL and (not pattern or "/" in globs_of(pattern)):
-                for statement in statements or ():
+                for statement in statements:
                     stated.setdefault(statement.label, set()).add(statement.value)
         for label, answer in signals.items():
             if stated.get(label) != {answer}:
@@ -164,20 +151,15 @@ def _require_readable_signals(plan: Plan) -> None:
             raise Refused(f"line {entry.line} lacks a comma between two signals; add it by hand")
 
 
-def _file_of(plan: Plan, top: Plan) -> RuleSet:
+def _file_of(top: Plan, plan: Plan) -> RuleSet:
     """Return a file that tells every agent what a plan says."""
-    entries = plan.new
-    if plan.blocks_all:
-        entries = [e for e in entries if not e.is_rule or e.blocks_all]
-    lines = [f"{entry.kind}:{entry.value}" for entry in top.new]
-    lines.append("User-agent: *")
-    lines += [f"{entry.kind}:{entry.value}" for entry in entries]
-    return parse("\n".join(lines), max_bytes=2**30)
+    entries = [*top.new, GroupEntry(Kind.USER_AGENT, "*"), *plan.new]
+    return parse("\n".join([f"{entry.kind}:{entry.value}" for entry in entries]), max_bytes=2**30)
 
 
 def _signals_above_groups(rules: RuleSet) -> list[GroupEntry]:
     above = contents_of(rules).records_above_groups()
-    return [GroupEntry(kind, record.value) for kind, record in above if kind in SIGNAL_KINDS]
+    return [GroupEntry(kind, record.value) for kind, record in above if kind in LABELS]
 
 
 def _pace(bot: Matcher) -> object:

@@ -172,14 +172,13 @@ class LintedFile:
         """Tell whether a crawler may fetch no page. Files such as /ads.txt do not count."""
         if self.decide(site, "/").allowed:
             return False
-        paths = self.prover.examples_within(self.prover.ranking(site.matcher), "/", allowed=True)
-        rules = (self.decide(site, path).rule for path in paths)
+        rules = (each.rule for each in self.prover.decisions(site.matcher, allowed=True))
         return all(rule and _search_no_page(rule.pattern) for rule in rules)
 
     @cached_property
     def blocked_for_star(self) -> list[str]:
         """A path for each Disallow rule of the `*` group that decides one."""
         star = self.prover.ranking(self.site(ANY).matcher)
-        paths = self.prover.disagreements(star, Ranking([], exempt=True))
+        paths = self.prover.disagreements(star, Ranking())
         # A path that stands in the file is a clearer example than one made up for a wildcard.
         return sorted(paths, key=lambda path: path not in star.strengths)

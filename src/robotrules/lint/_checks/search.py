@@ -128,9 +128,8 @@ def _pattern_for(place: str, kind: str) -> str:
 
 def _is_reopened(file: LintedFile, site: Site, place: str, kind: str) -> bool:
     """Tell whether an Allow line opens any of these assets. Pages may need only those."""
-    ranking = file.prover.ranking(site.matcher)
-    for path in file.prover.examples_within(ranking, _pattern_for(place, kind), allowed=True):
-        rule = file.decide(site, path).rule
+    for decision in file.prover.decisions(site.matcher, _pattern_for(place, kind), allowed=True):
+        rule = decision.rule
         if rule and _is_for_assets(rule.pattern) and kind in _kinds_named_by(rule.pattern):
             return True
     return False
