@@ -16,7 +16,6 @@ from ._analysis import (
     TRAINING_GROUP,
     Override,
     Prover,
-    Ranking,
     Site,
     TooComplexError,
     as_url,
@@ -145,13 +144,12 @@ def diff(old: RuleSet, new: RuleSet, *, budget: float = BUDGET) -> Diff:
     record_changes = list(_removed_and_added(Kind.SITEMAP, None, old.sitemaps, new.sitemaps))
     for kind in (Kind.HOST, Kind.CLEAN_PARAM, Kind.LICENSE):
         record_changes += _removed_and_added(kind, None, file_wide(old, kind), file_wide(new, kind))
-    comparison = _Comparison(prover)
     complete = True
     try:
         for agent in _agents_to_compare(old, new):
             sites = Site(old, agent), Site(new, agent)
-            record_changes += comparison.record_changes(agent, *sites)
-            for change in comparison.verdict_changes(agent, *sites):
+            record_changes += _record_changes(prover, agent, *sites)
+            for change in _verdict_changes(prover, agent, *sites):
                 changes.append(change)
                 if len(changes) >= _MAX_CHANGES:
                     raise TooComplexError
@@ -227,48 +225,40 @@ def _agents_to_compare(old: RuleSet, new: RuleSet) -> list[str]:
     return [name for name in names if name]
 
 
-class _Comparison:
-    """Finds what differs between an agent's old and new site, within the prover's budget."""
+def _verdict_changes(prover: Prover, agent: str, old: Site, new: Site) -> Iterator[Change]:
+    """Yield one example for each pair of rules that disagree, confirmed by the matcher."""
+    shown = set()
+    for path in prover.disagreements(prover.ranking(old.matcher), prover.ranking(new.matcher)):
+        prover.check_time()
+        before, after = old.decide(as_url(path)), new.decide(as_url(path))
+        if before.allowed == after.allowed:
+            raise AssertionError(f"the matcher does not confirm a change at {path!r}")
+        if (before.rule, after.rule) not in shown:
+            shown.add((before.rule, after.rule))
+            yield Change(agent, path, before, after)
 
-    def __init__(self, prover: Prover) -> None:
-        self._prover = prover
-        # Agents that obey the same groups share one proof.
-        self._examples: dict[tuple[Ranking, Ranking], list[str]] = {}
 
-    def verdict_changes(self, agent: str, old: Site, new: Site) -> Iterator[Change]:
-        """Yield one example for each pair of rules that disagree, confirmed by the matcher."""
-        rankings = self._prover.ranking(old.matcher), self._prover.ranking(new.matcher)
-        path_by_rules = {}
-        for path in self._examples.get(rankings, self._prover.disagreements(*rankings)):
-            self._prover.check_time()
-            before, after = old.decide(as_url(path)), new.decide(as_url(path))
-            if before.allowed == after.allowed:
-                raise AssertionError(f"the matcher does not confirm a change at {path!r}")
-            if (before.rule, after.rule) not in path_by_rules:
-                path_by_rules[before.rule, after.rule] = path
-                yield Change(agent, path, before, after)
-        self._examples[rankings] = list(path_by_rules.values())
+def _record_changes(prover: Prover, agent: str, old: Site, new: Site) -> Iterator[RecordChange]:
+    prover.check_time()
+    yield from _setting_changes(agent, old, new)
+    gains_or_loses = (old.group == agent) != (new.group == agent)
+    # Even an empty training group states a preference.
+    if gains_or_loses and (agent == TRAINING_GROUP or _group_matters(prover, agent, old, new)):
+        yield RecordChange("group", agent, old.group, new.group)
 
-    def record_changes(self, agent: str, old: Site, new: Site) -> Iterator[RecordChange]:
-        self._prover.check_time()
-        yield from _setting_changes(agent, old, new)
-        gains_or_loses = (old.group == agent) != (new.group == agent)
-        # Even an empty training group states a preference.
-        if gains_or_loses and (agent == TRAINING_GROUP or self._group_matters(agent, old, new)):
-            yield RecordChange("group", agent, old.group, new.group)
 
-    def _group_matters(self, agent: str, old: Site, new: Site) -> bool:
-        """Tell whether a parser that knows no documented fallbacks would judge the edit otherwise.
+def _group_matters(prover: Prover, agent: str, old: Site, new: Site) -> bool:
+    """Tell whether a parser that knows no documented fallbacks would judge the edit otherwise.
 
-        Such a parser, as `RuleSet.can_fetch` is, may choose other groups than the crawler does.
-        """
-        was, now = [Site(site.rules, usual_names(agent, site.rules.dialect)) for site in (old, new)]
-        if find(agent) is None or (was.group, now.group) == (old.group, new.group):
-            return False
-        return any(
-            any(_setting_changes(agent, *sites)) or any(self.verdict_changes(agent, *sites))
-            for sites in ((was, now), (old, new))
-        )
+    Such a parser, as `RuleSet.can_fetch` is, may choose other groups than the crawler does.
+    """
+    was, now = [Site(site.rules, usual_names(agent, site.rules.dialect)) for site in (old, new)]
+    if find(agent) is None or (was.group, now.group) == (old.group, new.group):
+        return False
+    return any(
+        any(_setting_changes(agent, *sites)) or any(_verdict_changes(prover, agent, *sites))
+        for sites in ((was, now), (old, new))
+    )
 
 
 def _with_overrides(

@@ -7,19 +7,11 @@ from decimal import Decimal
 from math import inf
 from typing import Final
 
-from ._analysis import (
-    as_list,
-    check_agent,
-    check_rule,
-    check_sitemap,
-    format_line,
-    select,
-    ungrouped,
-)
+from ._analysis import as_list, check_agent, check_rule, check_sitemap, format_line, select
 from ._matching import by_length, names_on_line, normalise_patterns
 from ._model import Dialect, Group, Record
 from ._parsing import GOOGLE_MAX_LINE, Kind, kind_of, size_limit
-from ._ruleset import RuleSet, body_size, require_rules, table_of
+from ._ruleset import RuleSet, body_size, contents_of, require_rules, table_of
 from ._util import encode
 
 __all__ = ["Section", "dumps", "generate"]
@@ -68,7 +60,8 @@ def dumps(rules: RuleSet) -> str:
     Raises `ValueError` if that text would be over the dialect's size limit.
     """
     require_rules(rules)
-    blocks = [[_record_line(r) for kind, r in ungrouped(rules) if kind is not Kind.SITEMAP]]
+    ungrouped = contents_of(rules).ungrouped()
+    blocks = [[_record_line(record) for kind, record in ungrouped if kind is not Kind.SITEMAP]]
     for group, packed in zip(rules.groups, table_of(rules).groups, strict=True):
         blocks.append(_group_lines(rules, group, dict(packed.agents)))
     blocks.append([format_line(Kind.SITEMAP, url) for url in rules.sitemaps])

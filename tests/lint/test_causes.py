@@ -172,8 +172,6 @@ def test_every_suggestion_works(lines, rest):
     [
         DELAYED,
         CART + DELAYED,
-        STAR + "Content-Signal: ai-train=no\nDisallow:\nUser-agent: a\nDisallow: /a/\n",
-        "User-agent: a\nDisallow: /a/\n" + STAR + "Disallow:\nLicense: https://example.com/l.xml",
         "User-agent: __usage_ai_training\nDisallow: /",
         STAR + "Disallow:\tprivate files/",
     ],

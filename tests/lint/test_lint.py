@@ -3,8 +3,8 @@
 import gzip
 import pickle
 import re
-from pathlib import Path
 
+import manual
 import pytest
 import strategies
 from corpus import read_files
@@ -16,10 +16,10 @@ from robotrules.diff import diff
 from robotrules.lint import fix, lint
 from robotrules.lint._checks import ALL_CHECKS as CHECKS
 
-PAGE = (Path(__file__).parents[2] / "docs/lint.md").read_text("utf-8")
-ENTRIES = re.findall(
-    r"(?s)### (\S+) (\S+) \((\w+)\).*?```robots\n(.*?)```.*?```robots\n(.*?)```", PAGE
-)
+PAGE = (manual.ROOT / "docs/lint.md").read_text("utf-8")
+_HEADINGS = re.findall(r"(?m)^### (\S+) (\S+) \((\w+)\)", PAGE)
+_FILES = manual.blocks("docs/lint.md", "robots")  # a bad one and a good one for each heading
+ENTRIES = [(*h, *files) for h, *files in zip(_HEADINGS, _FILES[::2], _FILES[1::2], strict=True)]
 STAR = "User-agent: *\n"
 CART = STAR + "Disallow: /cart/\n"
 ACCOUNT = STAR + "Disallow: /account/\n"

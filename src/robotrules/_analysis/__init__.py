@@ -37,7 +37,6 @@ from .signals import (
     file_wide,
     read_statements,
     signal_records,
-    ungrouped,
 )
 from .site import Site, fallback_note, group_names, usual_names
 from .terms import TERM_KINDS, Preferences, preferences_of

@@ -183,7 +183,8 @@ def select(who: str, *, files: Sequence[RuleSet] = ()) -> tuple[Crawler, ...]:
     known = find(who)
     if known:
         return (known,)
-    if _resembles_a_purpose(who):
+    starts_with_ai = re.match(r"(?i)ai(?![a-z0-9])", who) and not _is_header(who)
+    if starts_with_ai or _is_near(who, [*PURPOSES, *_SHORT_FORMS]):
         purposes = ", ".join(PURPOSES)
         raise _mistaken(who, f"is no purpose and no known crawler; the purposes are {purposes}")
     refuse_near_miss(who, files)
@@ -194,11 +195,8 @@ def select_all(
     agents: str | Iterable[str], *, files: Sequence[RuleSet] = ()
 ) -> tuple[Crawler, ...]:
     """Return the crawlers of one or several tokens and purposes, in order and without repeats."""
-    if isinstance(agents, str):
-        agents = [agents]
-    crawlers: dict[Crawler, None] = {}
-    for who in agents:
-        crawlers |= dict.fromkeys(select(who, files=files))
+    words = [agents] if isinstance(agents, str) else agents
+    crawlers = dict.fromkeys(crawler for who in words for crawler in select(who, files=files))
     if not crawlers:
         raise ValueError("expected at least one agent, such as GPTBot")
     return tuple(crawlers)
@@ -217,7 +215,9 @@ def split_agents(*lists: str) -> list[str]:
 
 def stands_for_several(agent: Agent) -> bool:
     """Tell whether what is given as one agent is a list of known crawlers, or an AI purpose."""
-    return isinstance(agent, str) and (_hides_a_name(agent) or _misspells_an_ai_purpose(agent))
+    if not isinstance(agent, str):
+        return False
+    return _hides_a_name(agent) or (agent[:2].lower() == "ai" and _is_near(agent, _AI_PURPOSES))
 
 
 def refuse_near_miss(agent: Agent, files: Iterable[RuleSet] = ()) -> None:
@@ -272,12 +272,6 @@ def tokens_meant_by(name: str) -> list[str]:
     return tokens
 
 
-def _resembles_a_purpose(who: str) -> bool:
-    """Tell whether a name is nearly a purpose, or starts with the word "AI"."""
-    starts_with_ai = re.match(r"(?i)ai(?![a-z0-9])", who) and not _is_header(who)
-    return bool(starts_with_ai) or _is_near(who, [*PURPOSES, *_SHORT_FORMS])
-
-
 def _mistaken(who: str, problem: str) -> ValueError:
     who = excerpt(who)
     return ValueError(
@@ -295,10 +289,6 @@ def _is_one_typo(typed: str, token: str) -> bool:
     if wrong == right[1:] or wrong[1:] == right:
         return len(token) >= _SHORTEST_FOR_A_MISSING_LETTER
     return wrong[1:] == right[1:] and len(token) >= _SHORTEST_FOR_A_WRONG_LETTER
-
-
-def _misspells_an_ai_purpose(who: str) -> bool:
-    return who.lower().startswith("ai") and _is_near(who, _AI_PURPOSES)
 
 
 def _is_near(who: str, words: Iterable[str]) -> bool:

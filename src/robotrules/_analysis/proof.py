@@ -110,6 +110,7 @@ class Prover:
         self._deadline = thread_time() + budget
         self._rankings: dict[object, Ranking] = {}
         self._examples: dict[object, str | None] = {}
+        self._disagreeing: dict[object, list[str]] = {}
 
     def check_time(self) -> None:
         if thread_time() >= self._deadline:
@@ -160,7 +161,17 @@ class Prover:
                 yield from self._against(opposite, glob, ranking, None)
 
     def disagreements(self, old: Ranking, new: Ranking) -> Iterator[str]:
-        """Yield a path for each pair of globs that decide it in opposite ways."""
+        """Yield a path for each pair of globs that decide it in opposite ways.
+
+        Agents that obey the same groups share one proof.
+        """
+        paths = []
+        for path in self._disagreeing.get((old, new), self._compare(old, new)):
+            paths.append(path)
+            yield path
+        self._disagreeing[old, new] = paths
+
+    def _compare(self, old: Ranking, new: Ranking) -> Iterator[str]:
         if {old.raw, new.raw} == {True, False}:
             yield from self._in_raw_spelling(*sorted((old, new), key=lambda each: bool(each.raw)))
         if old.strengths == new.strengths:

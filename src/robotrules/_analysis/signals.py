@@ -90,25 +90,15 @@ def signal_records(rules: RuleSet, bot: Matcher) -> list[tuple[Kind, Record]]:
     These are the lines below its name in its groups. For a key that it has no line of,
     they are the lines above the first group.
     """
-    found = [
-        (kind, record) for kind, record in groups_of(bot).records_below_name() if kind in LABELS
-    ]
+    found = groups_of(bot).records(LABELS)
     missing = LABELS.keys() - {kind for kind, _ in found}
     above = [(kind, r) for kind, r in contents_of(rules).records_above_groups() if kind in missing]
     return above + found
 
 
-def ungrouped(rules: RuleSet) -> list[tuple[Kind, Record]]:
-    """Return the records that belong to no group, with their kinds."""
-    grouped = {record.line for group in rules.groups for record in group.records}
-    return [(kind, r) for kind, r in contents_of(rules).all_records() if r.line not in grouped]
-
-
 def file_wide(rules: RuleSet, kind: str) -> list[str]:
     """Return the values of one kind of record that stand in no group."""
-    if all(other != kind for other, _ in contents_of(rules).all_records()):
-        return []  # a short cut, since `ungrouped` unpacks every group
-    return [record.value for other, record in ungrouped(rules) if other == kind]
+    return [record.value for other, record in contents_of(rules).ungrouped() if other == kind]
 
 
 def _read_pairs(source: str, text: str) -> list[tuple[str, str]] | None:

@@ -62,14 +62,17 @@ class Terms:
         for kind, record in signal_records(rules, bot):
             pattern, statements = read_statements(kind, record)
             self.lines.append(SignalLine(kind, record, pattern, statements or []))
-        self._positions = Index([line.pattern for line in self.lines], range(len(self.lines)))
         self.silent = not self.lines and not self._training
 
-        self.own_licenses = [r.value for k, r in groups_of(bot).records() if k is Kind.LICENSE]
+        self.own_licenses = [record.value for _, record in groups_of(bot).records({Kind.LICENSE})]
         # Most files have only Content-Signal lines with no path, if any, so all their URLs get
         # one answer. To work it out each time would nearly double the time of `check --urls`.
         self._everywhere: Preferences | None = None
         self._varies = any(line.pattern or line.kind is Kind.CONTENT_USAGE for line in self.lines)
+
+    @cached_property
+    def _positions(self) -> Index:
+        return Index([line.pattern for line in self.lines], range(len(self.lines)))
 
     @cached_property
     def _licenses(self) -> tuple[str, ...]:

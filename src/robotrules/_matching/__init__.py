@@ -2,7 +2,7 @@
 
 from .agents import ANY, Agent, names_obeyed_by, names_on_line, require_agent
 from .dialects import MATCHING, agent_for
-from .groups import GroupTable
+from .groups import AgentGroups, GroupTable
 from .index import Index
 from .matcher import Matcher, groups_of
 from .paths import (

@@ -5,12 +5,12 @@ index, and stores it in one assignment.
 """
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import Final, NamedTuple
 
 from .._model import Dialect, Record, Rule
-from .._parsing import Kind, PackedGroup, PackedRules, Token, records_with_kinds
+from .._parsing import Kind, PackedGroup, PackedRules, Token
 from .agents import ANY, Agent
 from .dialects import MATCHING
 from .haystack import LONG_PATH
@@ -153,13 +153,17 @@ class AgentGroups(NamedTuple):
         """The groups in file order. Agents that obey the same groups have equal tuples."""
         return tuple(self.table.groups_of(self.name))
 
-    def records(self) -> list[tuple[Kind, Record]]:
-        """Return all records of the groups, each with its kind."""
-        return records_with_kinds(token for group in self.groups for token in group.records)
+    def records(self, kinds: Container[str]) -> list[tuple[Kind, Record]]:
+        """Return the records of some kinds that apply to the agent, each with its kind.
 
-    def records_below_name(self) -> list[tuple[Kind, Record]]:
-        """Return those that apply to the agent, which is named above them in their group."""
-        return records_with_kinds(self.table.records_below(self.name))
+        A licence covers its whole group, and any other record only the agents named above it.
+        """
+        return [
+            (kind, Record(key, value, line))
+            for group, name_line in self.table.groups_of(self.name).items()
+            for line, kind, key, value in group.records
+            if kind in kinds and (line > name_line or kind is Kind.LICENSE)
+        ]
 
     def weighed_patterns(self) -> list[tuple[int, str]]:
         """Return the strength of each rule, and its pattern as it is compared."""

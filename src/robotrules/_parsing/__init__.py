@@ -2,7 +2,7 @@
 
 from .builder import BEFORE_ANY_AGENT, Contents, build
 from .pace import READERS, PaceRecords, read_delay, read_pace
-from .packed import PackedGroup, PackedRules, records_with_kinds
+from .packed import PackedGroup, PackedRules
 from .syntax import (
     GOOGLE_MAX_LINE,
     MAX_BYTES,

@@ -6,18 +6,12 @@ is lost: a line that is neither an agent nor a rule becomes a record, a skipped 
 
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
+from math import inf
 from typing import Final, NamedTuple
 
 from .._model import Record
 from .pace import READERS
-from .packed import (
-    AgentLine,
-    PackedGroup,
-    PackedRules,
-    PackedSkipped,
-    pack_skipped,
-    records_with_kinds,
-)
+from .packed import AgentLine, PackedGroup, PackedRules, PackedSkipped, pack_skipped
 from .syntax import Syntax
 from .tokenizer import Kind, Token
 
@@ -42,16 +36,19 @@ class Contents(NamedTuple):
     records: tuple[Token, ...]
     skipped: PackedSkipped
 
-    def all_records(self) -> list[tuple[Kind, Record]]:
-        """Return the records, each with its kind."""
-        return records_with_kinds(self.records)
+    def ungrouped(self) -> list[tuple[Kind, Record]]:
+        """Return the records that belong to no group, each with its kind."""
+        grouped = {line for group in self.groups for line, *_ in group.records}
+        return _with_kinds(token for token in self.records if token[0] not in grouped)
 
     def records_above_groups(self) -> list[tuple[Kind, Record]]:
         """Return those that stand before the first User-agent line."""
-        above: Iterable[Token] = self.records
-        if self.groups:
-            above = takewhile(lambda token: token[0] < self.groups[0].line, above)
-        return records_with_kinds(above)
+        end = self.groups[0].line if self.groups else inf
+        return _with_kinds(takewhile(lambda token: token[0] < end, self.records))
+
+
+def _with_kinds(tokens: Iterable[Token]) -> list[tuple[Kind, Record]]:
+    return [(kind, Record(key, value, line)) for line, kind, key, value in tokens]
 
 
 class _OpenGroup:

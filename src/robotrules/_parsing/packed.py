@@ -12,7 +12,7 @@ from typing import Final, NamedTuple
 
 from .._model import Group, Record, Rule, SkippedLine, group_with_lazy_rules
 from .._util import decode, encode
-from .tokenizer import Kind, Token
+from .tokenizer import Token
 
 AgentLine = tuple[int, str]
 """The number and the value of a User-agent line."""
@@ -93,10 +93,6 @@ def pack_skipped(reasons: Mapping[int, str], lines: Sequence[str]) -> PackedSkip
 
 def records_of(tokens: Iterable[Token]) -> tuple[Record, ...]:
     return tuple([Record(key, value, line) for line, _, key, value in tokens])
-
-
-def records_with_kinds(tokens: Iterable[Token]) -> list[tuple[Kind, Record]]:
-    return [(kind, Record(key, value, line)) for line, kind, key, value in tokens]
 
 
 def _rule(allow: int, pattern: str, line: int) -> Rule:

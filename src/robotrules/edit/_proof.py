@@ -6,6 +6,7 @@ is told what it was before. Then each thing that was asked is checked against th
 """
 
 import re
+from dataclasses import dataclass
 from functools import cache, partial
 
 from .._analysis import (
@@ -32,36 +33,35 @@ class Refused(ValueError):
     """The edit was not made, because the file cannot take it or it could not be proved."""
 
 
+@dataclass
 class Proof:
     """Each `require_` method raises `Refused` unless what it names is proved."""
 
-    def __init__(self, old: RuleSet, new: RuleSet, prover: Prover) -> None:
-        self._old = old
-        self._new = new
-        self._prover = prover
-        self._alike: set[tuple[Ranking, Ranking]] = set()
+    old: RuleSet
+    new: RuleSet
+    prover: Prover
 
     def require_only_planned_changes(self, options: EditOptions, plans: Plans) -> None:
-        names = {*table_of(self._old).lines_by_name, *plans.by_name} - plans.dropped
-        if names != set(table_of(self._new).lines_by_name):
+        names = {*table_of(self.old).lines_by_name, *plans.by_name} - plans.dropped
+        if names != set(table_of(self.new).lines_by_name):
             raise Refused("the edit would change which agents the file names")
-        kept = [url for url in self._old.sitemaps if not options.removes_sitemap(url)]
-        if {*kept, *options.sitemaps} != set(self._new.sitemaps):
+        kept = [url for url in self.old.sitemaps if not options.removes_sitemap(url)]
+        if {*kept, *options.sitemaps} != set(self.new.sitemaps):
             raise Refused("the edit would not leave the file with the intended sitemaps")
         for kind in (Kind.HOST, Kind.CLEAN_PARAM, Kind.LICENSE):
-            if file_wide(self._old, kind) != file_wide(self._new, kind):
+            if file_wide(self.old, kind) != file_wide(self.new, kind):
                 raise Refused(f"the edit would change the file's {kind} lines")
-        if _signals_above_groups(self._new) != [entry.copy() for entry in plans.top.new]:
+        if _signals_above_groups(self.new) != [entry.copy() for entry in plans.top.new]:
             raise Refused("the edit would change the signals above the first group")
 
         model_of = cache(partial(_file_of, plans.top))
-        for name in table_of(self._new).lines_by_name:
+        for name in table_of(self.new).lines_by_name:
             plan = plans.by_name.get(name)
-            self._require_alike(name, model_of(plan) if plan else self._old)
+            self._require_alike(name, model_of(plan) if plan else self.old)
 
     def require_asked_changes(self, options: EditOptions, plans: Plans) -> None:
         for name, token in options.tokens.items():
-            bot = options.site(self._new, name).matcher
+            bot = options.site(self.new, name).matcher
             rules = options.rules if name in options.agents else []
             if name in options.block:
                 self._require_blocked(token, bot, rules)
@@ -78,13 +78,11 @@ class Proof:
 
     def _require_alike(self, name: str, model: RuleSet) -> None:
         """Require that the new file tells a name what `model` tells it."""
-        wanted, got = Site(model, (name,)), Site(self._new, (name,))
-        rankings = self._prover.ranking(wanted.matcher), self._prover.ranking(got.matcher)
-        if rankings not in self._alike:
-            for path in self._prover.disagreements(*rankings):
-                effect = got.decide(as_url(path))
-                raise Refused(f"the edit would have a side effect for {excerpt(name)}: {effect}")
-            self._alike.add(rankings)
+        wanted, got = Site(model, (name,)), Site(self.new, (name,))
+        rankings = self.prover.ranking(wanted.matcher), self.prover.ranking(got.matcher)
+        for path in self.prover.disagreements(*rankings):
+            effect = got.decide(as_url(path))
+            raise Refused(f"the edit would have a side effect for {excerpt(name)}: {effect}")
         if _pace(wanted.matcher) != _pace(got.matcher):
             raise Refused(f"the edit would change the delay or the rate for {excerpt(name)}")
         if any(wanted.terms.stated(kind) != got.terms.stated(kind) for kind in TERM_KINDS):
@@ -92,29 +90,29 @@ class Proof:
 
     def _require_blocked(self, token: str, bot: Matcher, asked: list[GroupEntry]) -> None:
         """Require that only the Allow rules that were `asked` for let the crawler in."""
-        for decision in self._prover.decisions(bot, allowed=True):
+        for decision in self.prover.decisions(bot, allowed=True):
             is_asked = decision.rule and any(map(GroupEntry.of(decision.rule).has_path_of, asked))
-            if not is_asked or self._prover.ranking(bot).allows("/"):
+            if not is_asked or self.prover.ranking(bot).allows("/"):
                 raise Refused(f"{token} would not be blocked: {decision}")
 
     def _require_unblocked(self, token: str, bot: Matcher) -> None:
-        ranking = self._prover.ranking(bot)
-        if not ranking.allows("/") or not self._prover.example(ranking, allowed=True):
+        ranking = self.prover.ranking(bot)
+        if not ranking.allows("/") or not self.prover.example(ranking, allowed=True):
             raise Refused(f"{token} would still be blocked: {bot.decide('/')}")
 
     def _require_rule(self, token: str, bot: Matcher, rule: GroupEntry) -> None:
         """A rule may have exceptions, but no other rule may overrule it everywhere."""
-        ranking = self._prover.ranking(bot)
-        path = self._prover.example(Ranking(), rule.pattern, allowed=True)
+        ranking = self.prover.ranking(bot)
+        path = self.prover.example(Ranking(), rule.pattern, allowed=True)
         if path is None:
             raise Refused(f"'{excerpt(str(rule))}' matches no URL that a rule can decide")
         allow = rule.kind is Kind.ALLOW
         # A rule that matches a glob's widest shape matches every URL that the glob does.
         for glob in rule.globs:
-            strength = self._prover.strongest(ranking, widest(glob))
+            strength = self.prover.strongest(ranking, widest(glob))
             if precedence.allows(strength) == allow:
                 return
-        lost = self._prover.example(ranking, rule.pattern, allowed=not allow)
+        lost = self.prover.example(ranking, rule.pattern, allowed=not allow)
         rival = bot.decide(as_url(lost or path)).rule
         raise Refused(
             f"'{excerpt(str(rule))}' would have no effect for {excerpt(token)}: "
@@ -122,16 +120,16 @@ class Proof:
         )
 
     def _require_removed(self, token: str, bot: Matcher, removal: GroupEntry) -> None:
-        self._prover.check_time()
+        self.prover.check_time()
         for rule in bot.rules:
             if GroupEntry.of(rule).has_path_of(removal):
                 raise Refused(f"'{rule}' would still apply to {excerpt(token)}")
 
     def _require_signals(self, name: str, signals: dict[str, str]) -> None:
         """Require that the lines for all URLs give each label its answer, and no other."""
-        self._prover.check_time()
+        self.prover.check_time()
         stated: dict[str, set[str]] = {}
-        for kind, _, pattern, statements in Site(self._new, (name,)).terms.lines:
+        for kind, _, pattern, statements in Site(self.new, (name,)).terms.lines:
             if kind is Kind.CONTENT_SIGNAL and (not pattern or "/" in globs_of(pattern)):
                 for statement in statements:
                     stated.setdefault(statement.label, set()).add(statement.value)

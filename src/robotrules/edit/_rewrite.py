@@ -59,6 +59,7 @@ class Rewriter:
         copying = {name for name, entries in copies.items() if takers[entries] > 1}
         self._leaving = self.plans.dropped | copying
         """The names that leave all their groups."""
+        self._agreeing = set(filter(self._names_agree, self.outline.groups))
         self._updates = {group: self._choose_update(group) for group in self.outline.groups}
 
         self._new_groups: dict[tuple[GroupEntry, ...], list[str]] = {}
@@ -116,11 +117,16 @@ class Rewriter:
         rules = {entry.copy() for entry in written if entry.is_rule and entry.value}
         return not plan.blocks_all and bool(rules - {BLOCK_ALL, *self.options.rules})
 
+    def _names_agree(self, group: GroupLines) -> bool:
+        """Tell whether all names of a group are to get the same new entries."""
+        plans = {self.plans.by_name.get(mention.name) for mention in group.mentions}
+        return len({plan.added if plan else () for plan in plans}) == 1
+
     def _group_to_add_to(self, name: str) -> GroupLines:
-        """Choose one of a name's groups for its new entries: that with the fewest other names."""
+        """Choose one of a name's groups for its new entries: the first whose names all agree."""
         start = self.plans.by_name[name].last_exception
         groups = [group for group in self.outline.groups_of[name] if group.last_line >= start]
-        return min(groups, key=lambda group: len(group.mentions))
+        return next((group for group in groups if group in self._agreeing), groups[0])
 
     def _choose_update(self, group: GroupLines) -> _Update:
         """Return the change to make in a group. The names that need another one leave."""

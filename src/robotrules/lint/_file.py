@@ -6,7 +6,8 @@ another way than `parse` does. Each fact is worked out when a check first asks f
 
 import re
 from bisect import bisect_left, bisect_right
-from functools import cached_property
+from collections.abc import Callable
+from functools import cache, cached_property, partial
 from typing import Final, NamedTuple
 
 from .._analysis import Document, Fault, Prover, Ranking, Site, as_url, diagnose, with_value
@@ -57,9 +58,8 @@ class LintedFile:
         self.is_robots_txt = self.fault is None or self.fault.has_rules
         """False if every line is wrong for one cause, as in a web page."""
         self.is_html = self.fault in (Fault.HTML, Fault.RULES_IN_HTML)
-        self.covers: dict[str, list[tuple[int, str, list[int]]]] = {}
-        """A cache for the two checks in `idle_rules`, by agent."""
-        self._sites: dict[Agent, Site] = {}
+        self.site: Callable[[Agent], Site] = cache(partial(Site, self.rules))
+        """Gives the file as a crawler sees it. A tuple of one name gives that name's groups."""
 
     def changed_to(self, document: Document) -> "LintedFile":
         """Return another version of this file, which shares its budget."""
@@ -75,14 +75,7 @@ class LintedFile:
 
     def tokens_of(self, *kinds: Kind) -> list[NamedToken]:
         """Return the tokens of some kinds, in file order."""
-        return sorted([token for kind in kinds for token in self._by_kind.get(kind, ())])
-
-    @cached_property
-    def _by_kind(self) -> dict[Kind, list[NamedToken]]:
-        by_kind: dict[Kind, list[NamedToken]] = {}
-        for token in self.tokens:
-            by_kind.setdefault(token.kind, []).append(token)
-        return by_kind
+        return [token for token in self.tokens if token.kind in kinds]
 
     @cached_property
     def suppressions(self) -> dict[int, list[str]]:
@@ -150,13 +143,7 @@ class LintedFile:
         lines += [rule.line for rule in self.all_rules if "agent:" in rule.pattern.lower()]
         return {group.line for group in map(self.group_at, lines) if group}
 
-    # Verdicts. All but `site` and `site_at` raise TooComplexError once the budget is spent.
-
-    def site(self, agent: Agent) -> Site:
-        """Return the file as a crawler sees it. A tuple of one name gives that name's groups."""
-        if agent not in self._sites:
-            self._sites[agent] = Site(self.rules, agent)
-        return self._sites[agent]
+    # Verdicts. All but `site_at` raise TooComplexError once the budget is spent.
 
     def site_at(self, line: int) -> Site:
         """Return the file as the first agent of a line's group sees it."""

@@ -52,20 +52,19 @@ def choose_checks(select: Iterable[str] | None, ignore: Iterable[str]) -> list[C
     wanted = set(ALL_CHECKS.values())
     if select is not None:
         # A check that cannot finish says so even if it was the only one selected.
-        wanted = {*_look_up(select), _INCOMPLETE}
-    checks = wanted.difference(_look_up(ignore))
+        wanted = {*map(_look_up, as_list(select)), _INCOMPLETE}
+    checks = wanted.difference(map(_look_up, as_list(ignore)))
     if checks <= {_INCOMPLETE}:
         raise ValueError("select and ignore leave no check to run")
     return sorted(checks, key=lambda check: (list(Severity).index(check.severity), check.code))
 
 
-def _look_up(words: Iterable[str]) -> Iterator[Check]:
-    for word in as_list(words):
-        check = check_called(word)
-        if check is None:
-            names = ", ".join(ALL_CHECKS)
-            raise ValueError(f"no check is called '{excerpt(word)}'; choose from {names}")
-        yield check
+def _look_up(word: str) -> Check:
+    check = check_called(word)
+    if check is None:
+        names = ", ".join(ALL_CHECKS)
+        raise ValueError(f"no check is called '{excerpt(word)}'; choose from {names}")
+    return check
 
 
 def find_mistakes(file: LintedFile, checks: list[Check]) -> list[Finding]:
@@ -108,12 +107,14 @@ def _describe(mistake: Mistake, file: LintedFile) -> Finding:
         message += f"; as a result, {mistake.harm.message}"
         severity = ERROR
     text = file.lines[hit.line] if file.is_robots_txt or file.is_html else ""
+    # The key may hold the text by chance, so a place in the value comes first.
+    start = max(text.find(hit.at), text.find(hit.at, text.find(":") + 1)) if hit.at else 0
     return Finding(
         code=mistake.check.code,
         name=mistake.check.name,
         severity=severity,
         line=hit.line,
-        column=_column(text, hit.at),
+        column=max(start, 0) + 1,
         message=printable(message),
         excerpt=excerpt(text),
         help=mistake.check.help,
@@ -121,11 +122,3 @@ def _describe(mistake: Mistake, file: LintedFile) -> Finding:
         fixable=hit.fix is not None,
         suggestion=tuple(without_mistakes(hit.suggestion)),
     )
-
-
-def _column(line: str, text: str) -> int:
-    """Point at the text in the value, if it is there, since the key may hold it by chance."""
-    place = line.find(text, line.find(":") + 1) if text else 0
-    if place < 0:
-        place = line.find(text)
-    return max(place, 0) + 1

@@ -3,18 +3,19 @@
 import re
 from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Iterator
+from itertools import pairwise
 from typing import Final
 
-from ..._analysis import LABELS, PURPOSES, TRAINING_GROUP, Crawler, Site, find
-from ..._matching import ANY, groups_of, names_obeyed_by
+from ..._analysis import PURPOSES, TERM_KINDS, TRAINING_GROUP, Crawler, Site, find
+from ..._matching import ANY, names_obeyed_by
 from ..._model import Group
-from ..._parsing import READERS, Kind, kind_of
+from ..._parsing import READERS, Kind
 from .._check import ERROR, NOTE, WARNING, Hit, check, quote
 from .._file import LintedFile, is_catch_all
 from .search import ENGINES
 
 # Owners expect these records to end a group, but only a rule does.
-_GROUP_RECORDS: Final = (*READERS, *LABELS, Kind.LICENSE)
+_GROUP_RECORDS: Final = (*map(Kind, READERS), *TERM_KINDS)
 _PURPOSES_LET_IN: Final = (PURPOSES["ads"], PURPOSES["link-preview"], PURPOSES["seo"])
 _search_let_in: Final = re.compile(r"\b(?:ads|pinterest)\b|ads(?:bot|verifier)").search
 _UNLISTED_PATH: Final = "/q7"
@@ -25,24 +26,19 @@ _REPEAT_RULES: Final = "A named group replaces the * group: repeat the rules to 
 
 @check("RR402", WARNING, "End the first group with its own rules, or with a bare 'Disallow:'.")
 def merged_groups(file: LintedFile) -> Iterator[Hit]:
-    agent_lines = list(file.agents)
-    for group in file.rules.groups:
-        if all(rule.allow for rule in group.rules):
+    for above, below, group in _agents_around_records(file):
+        first, second = file.agents[above], file.agents[below]
+        if first.lower() == second.lower():
             continue
-        for above, below in _agents_around_records(group, agent_lines):
-            first, second = file.agents[above], file.agents[below]
-            if first.lower() == second.lower():
-                continue
-            message = f"{quote(first)} has no rule of its own here, so it gets those of "
-            message += quote(second)
-            severity = None
-            if any(_is_shut_by(file, name, group) for name in file.names_on(above)):
-                message += ", which bar it from every page"
-                severity = ERROR
-            elif ANY in group.agents and first != ANY:
-                severity = NOTE  # without a group, the agent would obey these rules too
-            own, free = _as_own_group(file, above), (file.lines[above], "Disallow:")
-            yield Hit(above, message, at=first, severity=severity, suggestion=own, stand_in=free)
+        message = f"{quote(first)} has no rule of its own here, so it gets those of {quote(second)}"
+        severity = None
+        if any(_is_shut_by(file, name, group) for name in file.names_on(above)):
+            message += ", which bar it from every page"
+            severity = ERROR
+        elif ANY in group.agents and first != ANY:
+            severity = NOTE  # without a group, the agent would obey these rules too
+        own, free = _as_own_group(file, above), (file.lines[above], "Disallow:")
+        yield Hit(above, message, at=first, severity=severity, suggestion=own, stand_in=free)
 
 
 def _as_own_group(file: LintedFile, line: int) -> tuple[str, ...]:
@@ -55,16 +51,14 @@ def _as_own_group(file: LintedFile, line: int) -> tuple[str, ...]:
     return (file.lines[line], *map(str, rules))
 
 
-def _agents_around_records(group: Group, agent_lines: list[int]) -> Iterator[tuple[int, int]]:
-    """Yield each pair of a group's User-agent lines that a delay or a signal stands between."""
-    positions = {
-        bisect_left(agent_lines, record.line)
-        for record in group.records
-        if kind_of(record.key) in _GROUP_RECORDS
-    }
-    for position in sorted(positions):
-        if position < len(agent_lines) and agent_lines[position] < group.rules[0].line:
-            yield agent_lines[position - 1], agent_lines[position]
+def _agents_around_records(file: LintedFile) -> Iterator[tuple[int, int, Group]]:
+    """Yield each two User-agent lines of a group that bars something, if a record parts them."""
+    records = [token.line for token in file.tokens_of(*_GROUP_RECORDS)]
+    for group, packed in zip(file.rules.groups, file.table.groups, strict=True):
+        if not all(packed.rules.allows):
+            for (above, _), (below, _) in pairwise(packed.agents):
+                if bisect_left(records, above) < bisect_left(records, below):
+                    yield above, below, group
 
 
 def _is_shut_by(file: LintedFile, name: str, group: Group) -> bool:
@@ -115,7 +109,7 @@ def _paths_lost(file: LintedFile, *, allows_all: bool) -> Iterator[tuple[str, Si
     """Yield each named agent that may fetch a path which `*` may not, with that path."""
     lost: dict[Hashable, str | None] = {}
     for name, site in named_crawlers(file):
-        key = groups_of(site.matcher).groups
+        key = site.groups
         if key not in lost:
             lost[key] = None
             barred = [rule.pattern for rule in site.matcher.rules if not rule.allow]

@@ -35,9 +35,8 @@ def skipped_line(file: LintedFile) -> Iterator[Hit]:
     if file.is_html:
         return
     for token in file.tokens_of(Kind.UNREADABLE):
-        if not _has_wide_colon(file.lines[token.line]):
-            meant = _directive_in(file.lines[token.line].strip())
-            yield Hit(token.line, "this is no directive, so crawlers skip it", suggestion=meant)
+        meant = _directive_in(file.lines[token.line].strip())
+        yield Hit(token.line, "this is no directive, so crawlers skip it", suggestion=meant)
 
 
 def _directive_in(text: str) -> tuple[str, ...]:
@@ -54,14 +53,10 @@ def _directive_in(text: str) -> tuple[str, ...]:
 @check("RR102", WARNING, "Use the ASCII colon.")
 def full_width_colon(file: LintedFile) -> Iterator[Hit]:
     for number, line in enumerate(file.lines):
-        if _has_wide_colon(line):
+        if _WIDE_COLON in line and _match_wide_colon(line):
             key, _, value = line.partition(_WIDE_COLON)
             message = "a full-width colon hides this directive from crawlers"
             yield Hit(number, message, at=_WIDE_COLON, suggestion=(f"{key}: {value.lstrip()}",))
-
-
-def _has_wide_colon(line: str) -> bool:
-    return _WIDE_COLON in line and bool(_match_wide_colon(line))
 
 
 @check("RR103", WARNING, "Spell the key as shown, with its colon.", fixes=True)
@@ -70,7 +65,7 @@ def misspelt_key(file: LintedFile) -> Iterator[Hit]:
         line = file.lines[token.line]
         written, colon, _ = line.partition(":")
         is_proper = colon and written.strip(_ASCII_SPACES).lower() == token.kind
-        if not is_proper and not _has_wide_colon(line):
+        if not is_proper and not _match_wide_colon(line):
             yield _forgiven_key(token, line)
     for token, meant in _unknown_keys(file):
         if meant:

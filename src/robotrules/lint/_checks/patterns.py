@@ -23,7 +23,6 @@ _search_regex: Final = re.compile(
     | \(\.[*+]\)""",
     re.VERBOSE,
 ).search
-_search_choice: Final = re.compile(r"[({]([\w./-]++(?:[|,][\w./-]++){1,9})[)}](?![?+])").search
 _search_secret: Final = re.compile(
     r"(?i)/(?:\.git|\.env|\.svn|\.htpasswd|secrets?|confidential|backups?|dumps?|credentials"
     r"|phpmyadmin|passwords?\.\w+|[^/*]*+(?<=\.sql)|[^/*]*+(?<=\.bak)|id_rsa)(?:/|\$?\Z)"
@@ -81,19 +80,10 @@ def regex_syntax(file: LintedFile) -> Iterator[Hit]:
         if found:
             pattern = quote(rule.pattern)
             message = f"{pattern} is matched letter by letter, not as a regular expression"
-            suggestion = file.with_paths(rule.line, *_plain_patterns(rule.pattern))
+            plain = re.sub(r"^/?\^|\\(?=[.?/])", "", re.sub(r"(?<!\\)\.[*+]", "*", rule.pattern))
+            is_plain = not re.search(r"[][(){}|\\+^]", plain)
+            suggestion = file.with_paths(rule.line, plain) if is_plain else ()
             yield Hit(rule.line, message, at=found[0], suggestion=suggestion)
-
-
-def _plain_patterns(expression: str) -> list[str]:
-    """Restate a simple regular expression. Its first choice gives a pattern for each case."""
-    pattern = re.sub(r"\(\.[*+]\)|(?<!\\)\.[*+]", "*", re.sub(r"^/?\^", "", expression))
-    pattern = re.sub(r"\\(?=[.?/])", "", pattern)
-    choice = _search_choice(pattern)
-    if choice:
-        before, after = pattern[: choice.start()], pattern[choice.end() :]
-        return [before + case + after for case in re.split("[|,]", choice[1])]
-    return [] if re.search(r"[][(){}|\\+^]", pattern) else [pattern]
 
 
 @check("RR205", NOTE, "Paths are case-sensitive: check that each spelling exists.")

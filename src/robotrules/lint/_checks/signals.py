@@ -4,7 +4,15 @@ import re
 from collections.abc import Iterator
 from typing import Final
 
-from ..._analysis import ANSWERS, LABELS, TRAINING_GROUP, Site, Statement, read_statements
+from ..._analysis import (
+    ANSWERS,
+    LABELS,
+    TERM_KINDS,
+    TRAINING_GROUP,
+    Site,
+    Statement,
+    read_statements,
+)
 from ..._matching import ANY, groups_of
 from ..._model import Record
 from ..._parsing import Kind
@@ -13,15 +21,13 @@ from .._check import NOTE, WARNING, Hit, check, quote
 from .._file import RULES, LintedFile
 from .groups import is_let_in, named_crawlers
 
-_SIGNALS: Final = (Kind.CONTENT_SIGNAL, Kind.CONTENT_USAGE)
-_TERMS: Final = (*_SIGNALS, Kind.LICENSE)
 _USE_OF_ANY_LABEL: Final = {**LABELS[Kind.CONTENT_SIGNAL], **LABELS[Kind.CONTENT_USAGE]}
 _match_training_token: Final = re.compile(r"(?i)_*usage[-_]ai[-_]train(ing)?").fullmatch
 
 
 @check("RR305", WARNING, "Content-Usage has train-ai=n; Content-Signal has ai-train=no.")
 def usage_spelling(file: LintedFile) -> Iterator[Hit]:
-    for token in file.tokens_of(*_SIGNALS):
+    for token in file.tokens_of(Kind.CONTENT_SIGNAL, Kind.CONTENT_USAGE):
         _, statements = read_statements(token.kind, Record(token.key, token.value, token.line))
         if statements is None:
             message = f"this {token.kind.title()} value is malformed, so all of it is ignored"
@@ -53,7 +59,7 @@ def _misspelt_statement(statement: Statement) -> Iterator[Hit]:
 
 @check("RR309", WARNING, "Move the line into each group that it is for, or a signal to the top.")
 def stranded_signal(file: LintedFile) -> Iterator[Hit]:
-    if not file.tokens_of(*_TERMS, Kind.CRAWL_DELAY) or not file.rules.groups:
+    if not file.tokens_of(*TERM_KINDS, Kind.CRAWL_DELAY) or not file.rules.groups:
         return
     last = file.rules.groups[-1]
     names = [name for line in file.agents if line >= last.line for name in file.names_on(line)]
@@ -69,7 +75,7 @@ def stranded_signal(file: LintedFile) -> Iterator[Hit]:
             is_detached = True
         if token.kind is Kind.CRAWL_DELAY and is_detached and is_barred:
             yield Hit(token.line, message)  # nobody gives a delay to an agent that is shut out
-        if token.kind not in _TERMS:
+        if token.kind not in TERM_KINDS:
             continue
         if is_detached or (is_barred and token.kind not in star_kinds):
             yield Hit(token.line, message)
@@ -79,12 +85,11 @@ def stranded_signal(file: LintedFile) -> Iterator[Hit]:
 
 @check("RR405", WARNING, "A named group replaces the * group: repeat the line in it.")
 def loses_star_signal(file: LintedFile) -> Iterator[Hit]:
-    if not file.tokens_of(*_TERMS):
+    if not file.tokens_of(*TERM_KINDS):
         return
     star_signals = _own_signals(file.site(ANY))
     for kind, _ in contents_of(file.rules).records_above_groups():
         star_signals.pop(kind, None)  # that line applies to the named groups too
-    last_agents = {group.agents[-1][0] for group in file.table.groups}
     for kind, records in star_signals.items():
         refusals = [record for record in records if _refuses(kind, record)]
         shown = (refusals or records)[0]
@@ -93,22 +98,16 @@ def loses_star_signal(file: LintedFile) -> Iterator[Hit]:
                 continue
             severity = WARNING if refusals and not is_let_in(name) else NOTE
             line = file.line_naming(name)
-            suggestion: tuple[str, ...] = ()
-            if len(records) == 1 and line in last_agents:
-                suggestion = (file.lines[line], file.lines[shown.line])
             message = f"{quote(name)} has a group of its own, so the {kind.title()} "
             message += f"on line {shown.line} does not apply to it"
-            yield Hit(line, message, file.agents[line], kind, severity, suggestion=suggestion)
+            yield Hit(line, message, file.agents[line], kind, severity)
 
 
 def _own_signals(site: Site) -> dict[Kind, list[Record]]:
     """Return the signals and licences that an agent gets from its own groups, by kind."""
     signals: dict[Kind, list[Record]] = {}
-    below = set(groups_of(site.matcher).records_below_name())
-    for kind, record in groups_of(site.matcher).records():
-        # A licence covers its whole group, and a signal only the agents above it.
-        if kind is Kind.LICENSE or (kind in _SIGNALS and (kind, record) in below):
-            signals.setdefault(kind, []).append(record)
+    for kind, record in groups_of(site.matcher).records(TERM_KINDS):
+        signals.setdefault(kind, []).append(record)
     return signals
 
 

@@ -8,7 +8,7 @@ from ..._analysis import as_url, find
 from ..._matching import ANY
 from ..._parsing import Kind
 from .._check import NOTE, WARNING, Hit, check, quote
-from .._file import RULES, LintedFile, NamedToken
+from .._file import RULES, LintedFile
 
 # A tag after a star is no mistake: sites bar the broken links that their own templates make.
 _search_tag: Final = re.compile(
@@ -28,11 +28,13 @@ _placeholder: Final = re.compile(
     (?:\*|\?\Z|(?=[/.?&$]|\Z))""",
     re.VERBOSE,
 )
-_escaped_line_end: Final = re.compile(r"(?:\\r)?\\n(?=[A-Z][\w-]++:|\\|\Z)")
-_foreign_comment: Final = re.compile(r"\s(?://\s|/\*\s|<!--)")
-_match_quoted: Final = re.compile("\\[?[\"'`\u201c\u2018]|\\[/|<https?:").match
-_items_of_list: Final = re.compile("[^][<>\"'`\u201c\u201d\u2018\u2019\\s,;]++").findall
-_end_of_statement: Final = re.compile(r"(?:(?<=\w/)|(?<=\.xml))[,;]\Z")
+# What a program's own syntax leaves in a value, with what is wrong with it.
+_PROGRAM_SYNTAX: Final = {
+    re.compile(r"\\n(?=[A-Z][\w-]++:|\\|\Z)"): "is two characters here, and ends no line",
+    re.compile(r"(?<=\s)(?://(?=\s)|/\*(?=\s)|<!--)"): "starts no comment in robots.txt",
+    re.compile(r"(?:(?<=\w/)|(?<=\.xml))[,;]\Z"): "at the end is read as part of the value",
+}
+_match_quote: Final = re.compile("\\[?[\"'`\u201c\u2018]|\\[(?=/)|<(?=https?:)").match
 
 _directive: Final = re.compile(
     r"(?i)(?=(?:(?:dis|(?<!dis))allow|user-agent|sitemap|crawl-delay|content-signal):[\s/*])"
@@ -51,47 +53,26 @@ _LONGEST_START: Final = 200  # characters
 
 @check("RR107", WARNING, "Write the plain value; * stands for any text.")
 def template_syntax(file: LintedFile) -> Iterator[Hit]:
-    for token in file.tokens:
-        hit = _unfilled(file, token) or _program_syntax(file, token)
-        is_markup = file.is_html and token.kind is Kind.UNREADABLE
-        if hit and token.kind is not Kind.UNKNOWN_KEY and not is_markup:
-            yield hit
-
-
-def _unfilled(file: LintedFile, token: NamedToken) -> Hit | None:
-    line, kind, _, value = token
-    tag = _search_tag(re.split(r"#(?!\{)", file.lines[line], maxsplit=1)[0]) or _match_unset(value)
-    if kind is Kind.SITEMAP:
-        tag = tag or _search_blank_to_fill(value)
-    if tag:
-        message = f"{quote(tag[0])} is left from a template: the file is served unfinished"
-        return Hit(line, message, at=tag[0], cause="tag")
-    placeholder = kind in RULES and _placeholder.search(value)
-    if placeholder:
-        message = f"{quote(placeholder[0])} is a route's placeholder, which matches no real URL"
-        suggestion = file.with_paths(line, _placeholder.sub("*", value))
-        return Hit(line, message, at=placeholder[0], cause="route", suggestion=suggestion)
-    return None
-
-
-def _program_syntax(file: LintedFile, token: NamedToken) -> Hit | None:
-    line, kind, _, value = token
-    if found := _escaped_line_end.search(value):
-        message = "'\\n' is two characters here, and ends no line"
-        meant = tuple(filter(None, _escaped_line_end.split(file.lines[line])))
-    elif found := _foreign_comment.search(value):
-        message = f"{quote(found[0].strip())} starts no comment here, so it is part of the value"
-        comment = value[found.end() :].removesuffix("*/").removesuffix("-->").strip()
-        meant = file.with_values(line, f"{value[: found.start()]} # {comment}")
-    elif found := (kind in (*RULES, Kind.SITEMAP) and _match_quoted(value)) or None:
-        message = "quotes and brackets are read as part of the value"
-        meant = file.with_values(line, *_items_of_list(value))
-    elif found := _end_of_statement.search(value):
-        message = f"the closing {quote(found[0])} is read as part of the value"
-        meant = file.with_values(line, value[:-1])
-    else:
-        return None
-    return Hit(line, message, at=found[0], cause=message, suggestion=meant)
+    for line, kind, _, value in file.tokens:
+        if kind is Kind.UNKNOWN_KEY or (file.is_html and kind is Kind.UNREADABLE):
+            continue
+        directive = re.split(r"#(?!\{)", file.lines[line], maxsplit=1)[0]
+        tag = _search_tag(directive) or _match_unset(value)
+        if kind is Kind.SITEMAP:
+            tag = tag or _search_blank_to_fill(value)
+        if tag:
+            message = f"{quote(tag[0])} is left from a template: the file is served unfinished"
+            yield Hit(line, message, at=tag[0], cause="tag")
+        elif kind in RULES and (found := _placeholder.search(value)):
+            message = f"{quote(found[0])} is a route's placeholder, which matches no real URL"
+            suggestion = file.with_paths(line, _placeholder.sub("*", value))
+            yield Hit(line, message, at=found[0], cause="route", suggestion=suggestion)
+        elif kind in (*RULES, Kind.SITEMAP) and _match_quote(value):
+            yield Hit(line, "quotes and brackets are read as part of the value", value, "quotes")
+        else:
+            for syntax, problem in _PROGRAM_SYNTAX.items():
+                if found := syntax.search(value):
+                    yield Hit(line, f"{quote(found[0])} {problem}", at=found[0], cause=problem)
 
 
 @check("RR202", WARNING, "Write one directive and one path a line, and %20 for a space.")
