@@ -54,6 +54,8 @@ def diagnose(body: bytes, rules: RuleSet) -> Fault | None:
 
 
 def is_html(body: bytes) -> bool:
+    if b"<" not in body[:4096]:  # most files; the search below costs far more
+        return False
     names = rb"!doctype\s+html|html|head|body|script|title|meta|h1|div|iframe|noscript"
     # A tag in a comment or in a directive's value does not count.
     tag = rb"(?im)^[^#:<\n]*+(?=<)[^\n]*?<(?:%b)[\s>]" % names
