@@ -358,6 +358,11 @@ def test_bytes_that_are_not_utf8_and_mixed_line_ends_stay():
     assert new == old + b"User-agent: b\nDisallow: /%E9%0B1\nDisallow: /x\n"
 
 
+def test_a_copied_signal_or_licence_has_its_control_characters_escaped():
+    new = edit(text("UA *|Content-Signal: a\x1b=no|License: /\x1b|Allow: /|"), **GPT).text
+    assert new.endswith(text("UA GPTBot|Content-Signal: a%1B=no|License: /%1B|Disallow: /|"))
+
+
 def test_the_first_delay_stays_first_when_a_group_is_split():
     old = text("UA a|UA GPTBot|Crawl-delay: 1|Allow: /|UA GPTBot|Crawl-delay: 2|Allow: /b|")
     assert parse(edit(old, **GPT).body).crawl_delay("GPTBot") == 1

@@ -5,7 +5,7 @@ the crawler table chooses its group as its operator documents; any other agent a
 """
 
 from collections.abc import Hashable
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from typing import Final, Protocol
 
 from .._matching import (
@@ -65,7 +65,8 @@ class Site:
             source = source.rules
         self.rules: RuleSet = source
         names = group_names(agent, source.dialect)
-        self.group = _first_with_a_group(source, (ANY,) if self._status else names)
+        has_group = table_of(source).lines_by_name.__contains__
+        self.group = next(filter(has_group, (ANY,) if self._status else names), None)
 
     @cached_property
     def matcher(self) -> Matcher:
@@ -106,14 +107,17 @@ class Site:
         if self._status or not isinstance(self.agent, str):
             return None
         crawler = find(self.agent)
-        if crawler is None:
-            return _note_on_unlisted(self.agent, self.group)
-        no_group = f"{crawler.token} has no group"
-        if crawler.fallback and self.group == crawler.fallback.lower():
-            return f"{no_group}, so it obeys its documented fallback, {self.group}"
-        if crawler.ignores_star and self.group is None and _first_with_a_group(self.rules, (ANY,)):
-            return f"{no_group}, and is documented to ignore the * group"
-        return None
+        name = names_obeyed_by(self.agent)[0]
+        who = crawler.token if crawler else excerpt(self.agent)
+        fallback = (crawler.fallback or "").lower() if crawler else _YANDEX
+        if fallback and self.group == fallback != name:
+            return f"{who} has no group, so it obeys its documented fallback, {fallback}"
+        has_star = ANY in table_of(self.rules).lines_by_name
+        if crawler and crawler.ignores_star and self.group is None and has_star:
+            return f"{who} has no group, and is documented to ignore the * group"
+        # The file has this very name, but it is a mistake there too: no crawler obeys the group.
+        problem = self.group == name and why_no_token(name)
+        return f"'{who}' {problem}" if problem else None
 
 
 def group_names(agent: Agent, dialect: Dialect = Dialect.STANDARD) -> tuple[str, ...]:
@@ -154,23 +158,3 @@ def _documented_names(token: str, dialect: Dialect) -> tuple[str, ...]:
     assert crawler
     names = usual_names(crawler.tokens, dialect)
     return names[:-1] if crawler.ignores_star else names
-
-
-@lru_cache(maxsize=256)
-def _note_on_unlisted(agent: str, group: str | None) -> str | None:
-    name = names_obeyed_by(agent)[0]
-    if group == _YANDEX != name:
-        return f"{excerpt(agent)} has no group, so it obeys its documented fallback, {group}"
-    # The file has this very name, but it is a mistake there too: no real crawler obeys the group.
-    problem = group == name and why_no_token(name)
-    if problem:
-        return f"'{excerpt(agent)}' {problem}"
-    return None
-
-
-def _first_with_a_group(rules: RuleSet, names: tuple[str, ...]) -> str | None:
-    present = table_of(rules).lines_by_name
-    for name in names:
-        if name in present:
-            return name
-    return None

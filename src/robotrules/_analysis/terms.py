@@ -9,6 +9,7 @@ from .._matching import END, MATCHING, Index, Matcher, groups_of, path_of
 from .._model import Decision, Dialect
 from .._parsing import Kind
 from .._ruleset import RuleSet, matcher_of, table_of
+from .._util import escape_controls
 from .crawlers import TRAINING_GROUP
 from .proof import as_url
 from .signals import SignalLine, Statement, answer_of, file_wide, read_statements, signal_records
@@ -80,13 +81,16 @@ class Terms:
         return tuple(dict.fromkeys(filter(None, licenses)))
 
     def stated(self, kind: Kind) -> set[str]:
-        """Return the agent's signals or licences of a kind, in a form that ignores the layout."""
-        texts = set(self.own_licenses if kind is Kind.LICENSE else ())
-        for line in self.lines:
-            if line.kind is kind:
-                path = line.pattern.replace(END, "$")
-                for text in [f"{s.label}={s.value}" for s in line.statements] or ["(nothing)"]:
-                    texts.add(f"{path} {text}".lstrip())
+        """Return the agent's signals or licences of a kind, in a form that ignores the layout.
+
+        A control character equals its escape, as which a copy of the line is written.
+        """
+        texts = set(map(escape_controls, self.own_licenses if kind is Kind.LICENSE else ()))
+        for line in [line for line in self.lines if line.kind is kind]:
+            for text in [f"{s.label}={s.value}" for s in line.statements] or ["(nothing)"]:
+                if kind is Kind.CONTENT_SIGNAL:  # it is read in lower case, escapes included
+                    text = escape_controls(text).lower()
+                texts.add(f"{line.pattern.replace(END, '$')} {text}".lstrip())
         return texts
 
     def preferences(self, url: str) -> Preferences:

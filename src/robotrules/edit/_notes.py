@@ -19,12 +19,11 @@ _USES: Final = ("immediate", "reference", "full")  # the values of Cloudflare's 
 
 
 def listed(words: Sequence[str], most: int = 5) -> str:
+    """Join words as in "a, b and 3 more"."""
     shown = [excerpt(word, 60) for word in words[:most]]
     if len(words) > most:
         shown.append(f"{len(words) - most:,} more")
-    if len(shown) == 1:
-        return shown[0]
-    return f"{', '.join(shown[:-1])} and {shown[-1]}"
+    return f"{', '.join(shown[:-1])} and {shown[-1]}" if shown[1:] else shown[0]
 
 
 @dataclass
@@ -48,7 +47,7 @@ class Notes:
                 yield from self._not_reached(rule, options.agents)
         for removal in options.removals:
             yield from self._on_removal(removal)
-        for tokens, old, new in self._audiences:
+        for tokens, old, new in self._agents_alike:
             was_open, is_open = [groups_of(bot).rule_index().allows_all for bot in (old, new)]
             if is_open and not was_open and ANY not in tokens:
                 yield f"no rule binds {listed(tokens)} now, not even those of the * group"
@@ -63,7 +62,7 @@ class Notes:
             yield "the file is over 500 KiB; Google and others ignore the lines past that size"
 
     def _followers(self) -> Iterator[str]:
-        """Name the known crawlers that have no group, and fall back on one that has changed."""
+        """Name the known crawlers that have no group, and fall back on one that is edited."""
         targets = self.options.tokens
         by_parent: dict[str, list[str]] = {}
         for token in [c.token for c in CRAWLERS if c.token.lower() not in targets]:
@@ -93,7 +92,7 @@ class Notes:
             yield f"{listed(ignoring)} might ignore robots.txt; only your server can stop that"
 
     @cached_property
-    def _audiences(self) -> list[tuple[list[str], Matcher, Matcher]]:
+    def _agents_alike(self) -> list[tuple[list[str], Matcher, Matcher]]:
         """The agents that obey the same groups in both files, with their rules in each."""
         alike: dict[object, tuple[list[str], Matcher, Matcher]] = {}
         for name, token in self.options.agents.items():
@@ -108,7 +107,7 @@ class Notes:
         text = f"'{excerpt(str(rule))}'"
         exceptions: dict[str, None] = {}
         overridden: dict[tuple[str, str], list[str]] = {}
-        for tokens, old, new in self._audiences:
+        for tokens, old, new in self._agents_alike:
             lost_urls = self.prover.decisions(new, rule.pattern, allowed=not allow)
             rivals = [decision.rule for decision in lost_urls if decision.rule]
             for rival in rivals:
@@ -127,7 +126,7 @@ class Notes:
             yield f"{listed(list(exceptions))} {stay} to {text}"
 
     def _not_reached(self, rule: GroupEntry, meant: Iterable[str]) -> Iterator[str]:
-        """Name the agents, but those in `meant`, whose own rules differ from one added for `*`."""
+        """Name the agents outside `meant` whose own groups contradict a rule added for `*`."""
         asked = {ANY, TRAINING_GROUP, *meant}
         names = [name for name in table_of(self.new).lines_by_name if name not in asked]
         names = [name for name in names if self._has(name, rule.pattern, rule.kind != Kind.ALLOW)]
@@ -142,7 +141,7 @@ class Notes:
             if removal.value not in [entry.value for entry in self.old.sitemaps]:
                 yield f"there is no rule and no Sitemap line for {path}"
             return
-        for tokens, old, new in self._audiences:
+        for tokens, old, new in self._agents_alike:
             removed = [rule for rule in old.rules if GroupEntry.of(rule).has_path_of(removal)]
             who = listed(tokens)
             if not removed and not self.options.every_group:

@@ -99,7 +99,8 @@ class Mention(NamedTuple):
 class GroupLines:
     """The lines of one group. It is compared by identity, so that it can be a key."""
 
-    last_line: int
+    last_line: int = 0
+    """The last line with a name or an entry."""
     mentions: list[Mention] = field(default_factory=list)
     entries: list[GroupEntry] = field(default_factory=list)
 
@@ -118,19 +119,19 @@ class Outline:
         self.groups_of: dict[str, dict[GroupLines, int]] = {}
         """For each name, its groups and the first line in each that gives the name."""
 
-        starts = {group.line: group for group in self.rules.groups}
+        starts = {group.line for group in self.rules.groups}
         lines = source_lines(body, Dialect.STANDARD)
         for line, kind, _, value in tokens_of(lines, Dialect.STANDARD):
             if line in starts:
-                record_lines = [record.line for record in starts[line].records]
-                self.groups.append(GroupLines(max([line, *record_lines])))
+                self.groups.append(GroupLines())
             if kind is Kind.SITEMAP:
                 self.sitemaps.append(GroupEntry(kind, value, line))
             elif kind is Kind.USER_AGENT:
                 self.agents[line] = value
                 self._add_mentions(value, line)
             elif self.groups and kind in _FOR_AGENTS:
-                self._extend_group(line).entries.append(GroupEntry(kind, value, line))
+                self.groups[-1].entries.append(GroupEntry(kind, value, line))
+                self.groups[-1].last_line = line
             elif kind in LABELS:
                 self.top.append(GroupEntry(kind, value, line))
 
@@ -151,15 +152,11 @@ class Outline:
         )
 
     def _add_mentions(self, value: str, line: int) -> None:
-        group = self._extend_group(line)
+        group = self.groups[-1]
+        group.last_line = line
         items = [item.strip() for item in _items.findall(value) if item.strip()]
         for item in items or [value]:
             name = "".join(names_on_line(item))
             group.mentions.append(Mention(name, item, line))
             if name:
                 self.groups_of.setdefault(name, {}).setdefault(group, line)
-
-    def _extend_group(self, line: int) -> GroupLines:
-        group = self.groups[-1]
-        group.last_line = max(group.last_line, line)
-        return group

@@ -53,12 +53,13 @@ class Rewriter:
         self._agent_lines: dict[str, str] = {}
         """The User-agent line of each name that has left its groups."""
         self._target_of = cache(self._group_to_add_to)
+
         star = self.plans.by_name.get(ANY) or Plan([], self.outline.entries_of(ANY))
         copies = {n: p.as_group for n, p in self.plans.by_name.items() if self._needs_copies(n)}
-        takers = Counter([star.as_group, *copies.values()])
-        copying = {name for name, entries in copies.items() if takers[entries] > 1}
-        self._leaving = self.plans.dropped | copying
-        """The names that leave all their groups."""
+        counts = Counter([star.as_group, *copies.values()])
+        sharing = {name for name, entries in copies.items() if counts[entries] > 1}
+        self._leaving = self.plans.dropped | sharing
+        """The names that leave all their groups. `_choose_update` adds to them."""
         self._agreeing = set(filter(self._names_agree, self.outline.groups))
         self._updates = {group: self._choose_update(group) for group in self.outline.groups}
 
@@ -67,7 +68,7 @@ class Rewriter:
         """The names that are written into the groups of `*`."""
         for name, plan in self.plans.by_name.items():
             self.prover.check_time()
-            if name in copying and ANY not in self._leaving and plan.as_group == star.as_group:
+            if name in sharing and ANY not in self._leaving and plan.as_group == star.as_group:
                 self._joining.append(name)
             elif name in self._leaving or name not in self.outline.groups_of:
                 self._new_groups.setdefault(plan.as_group, []).append(name)

@@ -53,12 +53,12 @@ def _remove_effects_of(cause: Mistake, others: list[Mistake], file: LintedFile) 
         return
     file.prover.check_time()
     remaining = set(_hits_once_mended(cause, {other.check for other in others}, file))
-    # A line that we cannot mend has to be written anew, whatever else is wrong with it.
-    hopeless = {hit.line for hit in cause.hits if not hit.meant}
+    # The owner must rewrite a line that has no suggestion, so its other mistakes are left out.
+    unmended = {hit.line for hit in cause.hits if not hit.meant}
     for other in others:
         kept = []
         for hit in other.hits:
-            if hit.line not in hopeless and (other.check, hit.line, hit.severity) in remaining:
+            if hit.line not in unmended and (other.check, hit.line, hit.severity) in remaining:
                 kept.append(hit)
             elif hit.severity is ERROR:
                 cause.harm = cause.harm or other.harm or hit

@@ -25,13 +25,9 @@ def _conflicts(
     if not names:
         return
     rules = parse(file.body, dialect=dialect, max_bytes=MAX_BYTES)  # no other limit
-    seen = set()
     for name in names:
         sites = file.site(name), Site(rules, name)
         one, two = [file.prover.ranking(site.matcher, exempt=True) for site in sites]
-        if (one, two) in seen or one.strengths == two.strengths:
-            continue
-        seen.add((one, two))
         for path in file.prover.disagreements(one, two):
             ours, theirs = [file.decide(site, path) for site in sites]
             if dialect is not Dialect.GOOGLE or not _differ_by_spelling(ours, theirs):

@@ -78,7 +78,7 @@ def loses_star_rules(file: LintedFile) -> Iterator[Hit]:
 
 @check("RR404", WARNING, _REPEAT_RULES)
 def allow_only_group(file: LintedFile) -> Iterator[Hit]:
-    """This is a note, since an owner may let any crawler in. A likely accident is a warning."""
+    """The finding is a warning only if the open group looks like an accident, else a note."""
     engines = {file.site(engine).group: engine for engine in reversed(ENGINES)}
     star_is_open = file.site(ANY).can_fetch(_UNLISTED_PATH)
     # A bare Disallow line says that all is open, but is no rule.
@@ -89,11 +89,11 @@ def allow_only_group(file: LintedFile) -> Iterator[Hit]:
         is_said_open = not said_open.isdisjoint(file.table.group_lines(name))
         lists_paths = bool(patterns) and not is_said_open and not any(map(is_catch_all, patterns))
         if not star_is_open and not lists_paths:
-            continue  # where all others are shut out, it can only be meant as the exception
+            continue  # `*` is shut out, so this group is a deliberate exception
         account = None
         if not _crawler_of(name):  # an unknown crawler should not get into visitors' accounts
             account = _first_lost(file, site, filter(_search_accounts, file.blocked_for_star))
-        # Whoever lists paths, or sets a delay, means to hold a crawler back.
+        # A list of paths, or a delay, shows that the owner meant to restrict the crawler.
         is_accident = lists_paths or site.matcher.crawl_delay is not None
         is_harmful = account or (is_accident and (name in engines or not star_is_open))
         severity = WARNING if is_harmful and not is_let_in(name) else NOTE

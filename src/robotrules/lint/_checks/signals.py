@@ -74,7 +74,7 @@ def stranded_signal(file: LintedFile) -> Iterator[Hit]:
         if token.kind in (Kind.BLANK, Kind.SITEMAP):
             is_detached = True
         if token.kind is Kind.CRAWL_DELAY and is_detached and is_barred:
-            yield Hit(token.line, message)  # nobody gives a delay to an agent that is shut out
+            yield Hit(token.line, message)  # a barred agent needs no delay, so it is for others
         if token.kind not in TERM_KINDS:
             continue
         if is_detached or (is_barred and token.kind not in star_kinds):
