@@ -59,9 +59,9 @@ def filter_shards(
     jobs: how many processes share the shards. With more than one, a script needs
         `if __name__ == "__main__":` around the call, as for `multiprocessing`.
 
-    The other arguments are as for `filter_table`. One `rejected`, which must be outside `target`,
-    and one `report` cover all the shards. If no row of any shard can be judged, that is a
-    `ValueError`.
+    `keep`, `column`, `annotate`, `rejected`, `report`, `format`, `allow_private` and `progress`
+    are as for `filter_table`. One `rejected`, which must be outside `target`, and one `report`
+    cover all the shards. If no row of any shard can be judged, that is a `ValueError`.
     """
     origins, _ = parts_of(keep)
     if jobs < 1:
