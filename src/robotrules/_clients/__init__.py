@@ -30,7 +30,7 @@ def client_for(client: object, is_async: bool) -> Client:
 
 
 def adapt(client: object, is_async: bool) -> GuardedClient:
-    """Return our side of the caller's client, or raise `TypeError`."""
+    """Wrap the caller's client, or raise `TypeError`."""
     for name, kind, kind_is_async, ours in _KINDS:
         library = sys.modules.get(name)
         if library and kind_is_async == is_async and isinstance(client, getattr(library, kind)):

@@ -38,7 +38,7 @@ class GuardedClient(Client):
 
 
 class Guard(ABC):
-    """The base of `Robots` and `AsyncRobots`. The functions below keep its names from users."""
+    """The base of `Robots` and `AsyncRobots`. Clients use it by the functions below."""
 
     _is_async: ClassVar[bool]
     _user_agent: str

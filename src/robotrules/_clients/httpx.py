@@ -33,7 +33,7 @@ _OURS: Final = "robotrules"
 
 
 class HttpxClient(GuardedClient):
-    """Our side of `raw`, which is the caller's `Client` or `AsyncClient`."""
+    """Wraps `raw`, which is the caller's `Client` or `AsyncClient`."""
 
     def __init__(self, client: Any) -> None:
         require_private_name(client, _FIND_TRANSPORT)

@@ -172,7 +172,7 @@ def _one_attempt(retry: Retry, turn: Turn) -> Retry:
 
         def sleep(self, response: Any = None) -> None:
             is_busy = response is not None and response.status in BUSY_STATUSES
-            raise _TryAgain(retry, None if is_busy else response)  # our pause keeps its wish
+            raise _TryAgain(retry, None if is_busy else response)  # the turn keeps Retry-After
 
     attempt = copy.copy(retry)
     attempt.__class__ = OneAttempt

@@ -98,7 +98,7 @@ class OwnClient(Client):
         return _open(transfer, addresses[-1], port, transfer.connect_timeout)
 
     def _start_tls(self, connection: HTTPConnection, host: str) -> None:
-        """The handshake comes second, so that `shut_down` can end it."""
+        """Wrap the socket before the handshake, so that `shut_down` can end that."""
         connection.sock = self._tls.wrap_socket(
             connection.sock, server_hostname=host.rstrip("."), do_handshake_on_connect=False
         )

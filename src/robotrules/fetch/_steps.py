@@ -44,7 +44,7 @@ class ClientResponse(Protocol):
 
 
 class Route(NamedTuple):
-    """How to fetch a file. `Transfer` explains the last two."""
+    """How to fetch a file. `page` and `named_by` are as for `Transfer`."""
 
     client: Client
     page: PageRequest | None = None

@@ -37,7 +37,7 @@ class Robots(SitemapSteps):
 
     def can_fetch(self, url: str) -> bool:
         """Tell whether the agent may fetch `url`."""
-        # The cached path: it goes round `_known`, as each call here shows in the benchmark.
+        # For speed, a cached origin skips the coroutine `_known`.
         known = self._memory.fresh(url) or finish(self._known(url))
         return known.bot.can_fetch(url)
 
