@@ -88,6 +88,7 @@ def test_refusals_double_the_gap_and_good_answers_take_a_tenth_off(turns, clock)
 
 def test_a_refusal_lengthens_the_gap_that_the_site_asks_for(turns, clock):
     assert [request(turns, clock, status, 5) for status in (200, 429, 200)] == [5, 10, 9]
+    assert [request(turns, clock, 429, 100) for _ in range(2)] == [160, 160]
 
 
 def test_answers_to_requests_already_sent_count_once(turns, clock):

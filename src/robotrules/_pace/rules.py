@@ -18,7 +18,7 @@ _NEVER: Final = -1e15
 _FORMAT: Final = 2
 _NUMBERS: Final = ("last", "lease", "paused", "back_off", "expires")
 _FIRST_BACK_OFF: Final = 1.0
-_LONGEST_BACK_OFF: Final = 60.0
+_LONGEST_BACK_OFF: Final = 60.0  # beyond the delay
 _SHORTEST_BACK_OFF: Final = 0.01  # below this it is gone
 _RECOVERY: Final = 0.9  # what a good answer leaves of the back-off
 _BACK_OFF_MEMORY: Final = 600.0  # seconds without a request, after which it is forgotten
@@ -65,7 +65,7 @@ class Pace:
         if status in BUSY_STATUSES:
             if self.tried or not self.back_off:
                 doubled = max(_FIRST_BACK_OFF, 2 * self.gap(delay))
-                self.back_off, self.tried = min(doubled, _LONGEST_BACK_OFF), False
+                self.back_off, self.tried = min(doubled, delay + _LONGEST_BACK_OFF), False
         elif status is not None and status < 500 and self.tried:
             self.back_off, self.tried = _RECOVERY * self.back_off, False
             if self.back_off < _SHORTEST_BACK_OFF:
