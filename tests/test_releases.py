@@ -1,6 +1,7 @@
 """The pickles of every release open, and importing the package leaves the process as it was."""
 
 import pickle
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -44,7 +45,7 @@ def test_matchers_open_whole(release):
         assert stored.decide("/caf%E9/menu") == fresh.decide("/caf%E9/menu")
 
 
-def test_each_sample_opens_in_a_program_that_has_imported_nothing():
+def test_each_sample_opens_in_a_program_that_has_imported_nothing(tmp_path):
     code = """if True:
         import pathlib, pickle, sys
         for sample in sys.argv[1:]:
@@ -52,9 +53,11 @@ def test_each_sample_opens_in_a_program_that_has_imported_nothing():
             for name in [name for name in sys.modules if name.startswith("robotrules")]:
                 del sys.modules[name]
     """
-    kinds = ["values", "fetched", "matchers", "format", "filter"]
-    samples = [sample for kind in kinds for sample in SAMPLES.glob(f"{kind}-*.pickle")]
-    subprocess.run([sys.executable, "-c", code, *samples], check=True)
+    # A filter opens its store as it loads. The Redis sample is left to a test that has a server.
+    shutil.copy(SAMPLES / "store-1.db", tmp_path / "robots.db")
+    kinds = ["values", "fetched", "matchers", "format", "filter-[0-9]", "filter-store"]
+    samples = [sample for kind in kinds for sample in SAMPLES.glob(f"{kind}*.pickle")]
+    subprocess.run([sys.executable, "-c", code, *samples], check=True, cwd=tmp_path)
 
 
 # The first import loads what we need of the standard library. The second one is watched.
