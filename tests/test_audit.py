@@ -55,7 +55,8 @@ def test_audit_and_check_choose_the_same_group_for_every_crawler(names, dialect)
 
 
 def test_what_cannot_be_proved_is_not_guessed(slow_machine):
-    rules = parse(star_group([(allow, f"/{n}") for n in range(999) for allow in (True, False)]))
+    pairs = [((False, f"/{n}/a"), (True, f"/{n}/**")) for n in range(999)]
+    rules = parse(star_group([rule for pair in pairs for rule in pair]))
     with pytest.raises(TooComplexError):
         access(rules, "MyBot")
 

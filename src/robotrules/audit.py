@@ -18,10 +18,8 @@ from ._analysis import (
     TooComplexError,
     fallback_note,
     globs_of,
-    read_statements,
     refuse_near_miss,
     select_all,
-    signal_records,
 )
 from ._matching import ANY, END, Agent, Matcher, groups_of
 from ._ruleset import RuleSet, require_rules, table_of
@@ -169,10 +167,9 @@ def _prove_access(prover: Prover, bot: Matcher) -> Access:
 
 
 def _signals_for(rules: RuleSet, name: str) -> Iterator[Signal]:
-    for kind, record in signal_records(rules, Site(rules, name).matcher):
-        pattern, statements = read_statements(kind, record)
+    for _, record, pattern, statements in Site(rules, name).terms.lines:
         path = pattern.replace(END, "$") or "/"
-        for statement in statements or ():
+        for statement in statements:
             if statement.use is not None and statement.allowed is not None:
                 yield Signal(statement.use, statement.allowed, path, record.line)
 

@@ -29,14 +29,6 @@ from .origins import (
 )
 from .overrides import Override, overridden, overridden_by
 from .proof import BUDGET, Prover, Ranking, TooComplexError, as_url, globs_of, widest
-from .signals import (
-    ANSWERS,
-    LABELS,
-    Statement,
-    answer_of,
-    file_wide,
-    read_statements,
-    signal_records,
-)
+from .signals import ANSWERS, LABELS, Statement, answer_of, file_wide, read_statements
 from .site import Site, fallback_note, group_names, usual_names
 from .terms import TERM_KINDS, Preferences, preferences_of
