@@ -14,7 +14,7 @@ from ._model import (
 )
 from ._ruleset import RuleSet, parse
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "Agent",
