@@ -13,7 +13,7 @@ from robotrules import Decision, Dialect, Reason, parse
 from robotrules._ruleset import body_size
 
 SAMPLES = Path(__file__).parent / "samples"
-RELEASES = ["0.1.0", "0.2.0", "0.3.0"]  # the first wrote pickle format 1, the others format 2
+RELEASES = ["0.1.0", "0.2.0", "0.3.0", "0.4.0"]  # the first wrote pickle format 1, the others 2
 
 
 def load(name, release):

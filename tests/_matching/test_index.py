@@ -83,6 +83,6 @@ def test_a_strength_orders_its_rule_and_tells_verdict_and_line():
     for strengths in (by_length, precedence.by_position((), allows, lines)):
         assert tuple(map(precedence.allows, strengths)) == allows
         assert tuple(map(precedence.line_of, strengths)) == lines
-    by_rank = precedence.by_rank([True, False, False, True, True])
+    by_rank = list(map(precedence.by_rank, range(5), [True, False, False, True, True]))
     assert by_rank == sorted(set(by_rank))
     assert list(map(precedence.allows, by_rank)) == [True, False, False, True, True]

@@ -16,7 +16,7 @@ from ..._analysis import (
 from ..._matching import ANY, groups_of
 from ..._model import Record
 from ..._parsing import Kind
-from ..._ruleset import contents_of
+from ..._ruleset import contents_of, table_of
 from .._check import NOTE, WARNING, Hit, check, quote
 from .._file import RULES, LintedFile
 from .groups import is_let_in, named_crawlers
@@ -90,6 +90,7 @@ def loses_star_signal(file: LintedFile) -> Iterator[Hit]:
     star_signals = _own_signals(file.site(ANY))
     for kind, _ in contents_of(file.rules).records_above_groups():
         star_signals.pop(kind, None)  # that line applies to the named groups too
+    last_agents = {max(dict(group.agents)) for group in table_of(file.rules).groups}
     for kind, records in star_signals.items():
         refusals = [record for record in records if _refuses(kind, record)]
         shown = (refusals or records)[0]
@@ -100,7 +101,10 @@ def loses_star_signal(file: LintedFile) -> Iterator[Hit]:
             line = file.line_naming(name)
             message = f"{quote(name)} has a group of its own, so the {kind.title()} "
             message += f"on line {shown.line} does not apply to it"
-            yield Hit(line, message, file.agents[line], kind, severity)
+            suggestion: tuple[str, ...] = ()
+            if len(records) == 1 and line in last_agents:
+                suggestion = (file.lines[line], file.lines[shown.line])
+            yield Hit(line, message, file.agents[line], kind, severity, suggestion=suggestion)
 
 
 def _own_signals(site: Site) -> dict[Kind, list[Record]]:
