@@ -53,8 +53,9 @@ def anchors_in(file):
 
 @pytest.mark.last
 def test_no_block_is_without_a_test(request):
-    if request.config.getoption("file_or_dir") or request.config.getoption("keyword"):
-        pytest.skip("needs the whole suite")
+    config = request.config
+    if config.option.file_or_dir or config.option.keyword or hasattr(config, "workerinput"):
+        pytest.skip("needs the whole suite in one process: pytest -n 0")
     if not (find_spec("datatrove") and shutil.which("redis-server")):
         pytest.skip("needs the peers, without which some recipes are skipped")
     untested = [
