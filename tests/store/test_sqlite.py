@@ -187,6 +187,7 @@ def test_a_copy_for_another_process_does_not_search_again(filled):
 
 READER = """
 import os, sys
+import urllib.request  # pathlib imports it late, when this user may be unable to read it
 from robotrules.store import Store
 if os.getuid() == 0:
     os.setuid(65534)
